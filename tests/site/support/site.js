@@ -1,0 +1,39 @@
+// Builds the site against a local hub and serves the static files, from a subfolder as a project page would be.
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { build } from "vite";
+import { serve } from "../../../scripts/lib/server.js";
+import { root } from "../../../scripts/lib/shell.js";
+import { startHub } from "./hub.js";
+import { watchWasmMemory } from "./wasm-memory.js";
+
+const PREFIX = "/halfmat/";
+
+export async function startSite() {
+  const hub = await startHub();
+  const scratch = mkdtempSync(join(tmpdir(), "halfmat-site-"));
+  const outDir = join(scratch, "site");
+  process.env.VITE_HUB_URL = hub.url;
+  await build({ configFile: join(root, "www/vite.config.ts"), logLevel: "error", build: { outDir } });
+
+  const server = await serve({ [PREFIX]: outDir }, {
+    intercept(request, response) {
+      if (!/\/chat\.worker-[\w-]+\.js$/.test(request.url)) return false;
+      const script = readFileSync(join(outDir, request.url.slice(PREFIX.length)), "utf8");
+      response.writeHead(200, { "Content-Type": "text/javascript" }).end(`(${watchWasmMemory})();\n${script}`);
+      return true;
+    },
+  });
+  return {
+    hub,
+    /** A folder for a test's own files. */
+    scratch,
+    origin: server.url,
+    urlOf: (page) => `${server.url}${PREFIX}${page}.html`,
+    async close() {
+      await Promise.all([server.close(), hub.close()]);
+      rmSync(scratch, { recursive: true });
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { fileURLToPath } from "node:url";
+import { defineConfig, type Plugin } from "vite";
+import { ISOLATION } from "../scripts/lib/server.js";
+
+const PAGES = ["index", "chat", "search", "precision", "benchmark"];
+const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+
+/** Replaces `<!-- include name -->` with partials/name.html, and marks the link to the page being built. */
+function partials(): Plugin {
+  const expand = (html: string): string =>
+    html.replace(/<!-- include ([\w-]+) -->/g, (_, name) => expand(readFileSync(here(`partials/${name}.html`), "utf8")));
+  return {
+    name: "partials",
+    transformIndexHtml: {
+      order: "pre",
+      handler: (html, { filename }) => expand(html).replace(`href="./${basename(filename)}"`, '$& aria-current="page"'),
+    },
+  };
+}
+
+export default defineConfig({
+  root: here("."),
+  base: "./",
+  appType: "mpa",
+  plugins: [partials()],
+  worker: { format: "es" },
+  server: { headers: ISOLATION },
+  preview: { headers: ISOLATION },
+  build: { target: "es2022", rolldownOptions: { input: PAGES.map((page) => here(`${page}.html`)) } },
+});
