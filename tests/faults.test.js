@@ -1,0 +1,16 @@
+// Lost devices, full memory, failed downloads and long runs, each case in a new page or process.
+import { engineTest, runScenarios } from "./harness/cases.js";
+
+const PLAN = {
+  node: { context: { device: "wasm", threads: 1 }, topics: ["wasm-memory"] },
+  chromium: { context: { device: "wasm", threads: 2 }, topics: ["wasm-memory", "wasm-fetch"] },
+  webkit: { context: { device: "wasm", threads: 2 }, topics: ["leaks", "wasm-memory"] },
+  "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory"] },
+  "firefox-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss"] },
+};
+
+for (const [name, { context, topics }] of Object.entries(PLAN)) {
+  engineTest(name, "faults", async (t, engine) => {
+    for (const topic of topics) await runScenarios(t, engine, `scenarios/${topic}.js`, context);
+  });
+}

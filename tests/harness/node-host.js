@@ -1,0 +1,18 @@
+// A Node process that calls exported functions for its parent, with Dawn as its WebGPU if asked.
+if (process.argv.includes("--dawn")) {
+  const { create, globals } = await import("webgpu");
+  Object.assign(globalThis, globals, { Window: class Window {} });
+  globals.GPUSupportedFeatures.prototype.values ??= globals.GPUSupportedFeatures.prototype.keys;
+  globalThis.navigator ??= {};
+  navigator.gpu = create([]);
+}
+
+process.on("disconnect", () => process.exit());
+process.on("message", async ({ module, name, args }) => {
+  try {
+    process.send({ result: await (await import(module))[name](...args) });
+  } catch (error) {
+    process.send({ failure: error?.stack ?? String(error) });
+  }
+});
+process.send({});

@@ -1,0 +1,50 @@
+// Threads that fail to start in a page that allows them.
+import { init } from "halfmat";
+import { equal, ok } from "../suite/kit/assert.js";
+import { expectWorking } from "../suite/kit/tensors.js";
+import { expectOneThread } from "./one-thread.js";
+
+/** Passes the arguments of each `new`, with its number, through `change`. */
+function patchConstructor(owner, name, change) {
+  let made = 0;
+  owner[name] = new Proxy(owner[name], { construct: (target, args) => new target(...change(args, made++)) });
+}
+
+const fail = (error) => {
+  throw error;
+};
+
+export default {
+  async "as many workers start as were asked for"() {
+    let workers = 0;
+    patchConstructor(globalThis, "Worker", (args) => (workers++, args));
+    equal([(await init({ threads: 3 })).threads, workers], [3, 2]);
+  },
+
+  "shared memory cannot be allocated"() {
+    patchConstructor(WebAssembly, "Memory", (args) => (args[0].shared ? fail(new RangeError("could not allocate memory")) : args));
+    return expectOneThread(/memory/i);
+  },
+
+  "shared memory cannot be posted"() {
+    Worker.prototype.postMessage = () => fail(new DOMException("The object can not be cloned.", "DataCloneError"));
+    return expectOneThread(/shar|worker/i);
+  },
+
+  "a worker cannot be made"() {
+    patchConstructor(globalThis, "Worker", () => fail(new DOMException("forbidden", "SecurityError")));
+    return expectOneThread(/worker/i);
+  },
+
+  "a worker's script is missing"() {
+    patchConstructor(globalThis, "Worker", ([, options]) => ["/missing.js", options]);
+    return expectOneThread(/worker/i);
+  },
+
+  async "one worker of several fails"() {
+    patchConstructor(globalThis, "Worker", ([url, options], number) => [number === 1 ? "/missing.js" : url, options]);
+    const { threads, reason } = await init({ threads: 4 });
+    ok(threads < 4 && /worker/i.test(reason), `${threads} threads: ${reason}`);
+    expectWorking();
+  },
+};

@@ -1,0 +1,26 @@
+// The largest error of each function's float32 result, in ulps. docs/numerics.md quotes this table.
+// On wasm it holds for every input; on the GPU, for normal inputs with normal results.
+export const FLOAT32_ULPS = {
+  neg: { wasm: 0, webgpu: 0 },
+  abs: { wasm: 0, webgpu: 0 },
+  relu: { wasm: 0, webgpu: 0 },
+  add: { wasm: 0.5, webgpu: 1 },
+  sub: { wasm: 0.5, webgpu: 1 },
+  mul: { wasm: 0.5, webgpu: 1 },
+  div: { wasm: 0.5, webgpu: 3 },
+  sqrt: { wasm: 0.5, webgpu: 3 },
+  reciprocal: { wasm: 0.5, webgpu: 3 },
+  exp: { wasm: 16, webgpu: 16 },
+  log: { wasm: 16, webgpu: 16 },
+  log1p: { wasm: 16, webgpu: 16 },
+  expm1: { wasm: 16, webgpu: 16 },
+  sin: { wasm: 16, webgpu: 16 },
+  cos: { wasm: 16, webgpu: 16 },
+  tanh: { wasm: 16, webgpu: 16 },
+  erf: { wasm: 16, webgpu: 16 },
+  erfDerivative: { wasm: 16, webgpu: 16 },
+  sigmoid: { wasm: 16, webgpu: 16 },
+  gelu: { wasm: 16, webgpu: 16 },
+  silu: { wasm: 16, webgpu: 16 },
+  pow: { wasm: 16, webgpu: 16 },
+};
