@@ -62,16 +62,16 @@ test("the next visit loads the saved copy with no request, and can delete it", a
   assert.deepEqual(await visitor.evaluate(() => caches.keys()), []);
 });
 
-test("a saved copy that has lost a piece is dropped, and the next try downloads", async () => {
+test("a saved copy that has lost a piece is downloaded again", async () => {
   await loadModel();
-  await visitor.open(site.urlOf("search"));
   await visitor.evaluate(async (name) => {
     const cache = await caches.open(name);
     await cache.delete((await cache.keys())[3]);
   }, ...(await savedWeights()));
-  await visitor.click("#load");
-  await visitor.waitForText("#load-error", /saved copy is gone/);
+  const requests = hub.requests;
+  await visitor.open(site.urlOf("search"));
   await loadModel();
+  assert.equal(hub.requests, requests + 1);
 });
 
 test("a cache that fills up does not stop the load, and keeps no part of the file", async (t) => {

@@ -54,7 +54,7 @@ async function download(dtype) {
 }
 
 test("a number shows its bits, error and neighbours", async () => {
-  await visitor.waitForText("#float16 .stored", /^3\.140625$/);
+  await visitor.waitForText("#float16 .stored", /^1235$/);
   assert.deepEqual(await showNumber("257", "bfloat16"), {
     stored: "256", outcome: "rounded", Bits: "0x4380", Error: "-1", "Relative error": "0.389%", "Next below": "255", "Next above": "258",
   });

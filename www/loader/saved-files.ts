@@ -6,10 +6,13 @@ const PIECE_BYTES = 8 * 2 ** 20;
 const cacheName = (url: string) => `halfmat ${url}`;
 const pieceKey = (url: string, index: number) => `${url}?piece=${index}`;
 
-/** The entry under the file's own address is written last and holds the number of pieces. */
+/** The entry under the file's own address is written last and holds the number of pieces. A copy that lacks any is no copy. */
 async function countPieces(url: string): Promise<number | undefined> {
   try {
-    return await (await caches.match(url, { cacheName: cacheName(url) }))?.json();
+    const pieces = await (await caches.match(url, { cacheName: cacheName(url) }))?.json();
+    if (pieces === undefined) return undefined;
+    const keys = await (await caches.open(cacheName(url))).keys();
+    return keys.length > pieces ? pieces : undefined;
   } catch {
     return undefined;
   }
@@ -29,9 +32,8 @@ export async function readSaved(url: string): Promise<ReadableStream<Uint8Array>
     async pull(controller) {
       if (index === pieces) return controller.close();
       const piece = await caches.match(pieceKey(url, index++), { cacheName: cacheName(url) });
-      if (piece) return controller.enqueue(new Uint8Array(await piece.arrayBuffer()));
-      await deleteSaved(url);
-      throw new Error("Part of the saved copy is gone. Try again to download it afresh.");
+      if (!piece) throw new Error("The saved copy was deleted while it was being read.");
+      controller.enqueue(new Uint8Array(await piece.arrayBuffer()));
     },
   });
 }

@@ -19,7 +19,7 @@ export async function startVisitor(engine, options) {
 
   /** The text of every match that is on show. */
   const texts = (selector) =>
-    browser.evaluate((query) => [...document.querySelectorAll(query)].filter((e) => e.checkVisibility()).map((e) => e.innerText), selector);
+    browser.evaluate((query) => [...document.querySelectorAll(query)].filter((e) => e.checkVisibility()).map((e) => e.innerText.trim()), selector);
   const text = async (selector) => (await texts(selector)).join("\n");
 
   /** Fails early if the page shows an error other than the one awaited. */
