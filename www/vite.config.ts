@@ -26,6 +26,8 @@ export default defineConfig({
   appType: "mpa",
   plugins: [partials()],
   worker: { format: "es" },
+  // Only the workers import these, and finding them late would make the dev server reload the page.
+  optimizeDeps: { include: ["@huggingface/jinja", "@huggingface/tokenizers"] },
   server: { headers: ISOLATION },
   preview: { headers: ISOLATION },
   build: { target: "es2022", rolldownOptions: { input: PAGES.map((page) => here(`${page}.html`)) } },
