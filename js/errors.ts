@@ -1,0 +1,67 @@
+export type ErrorCode =
+  | "invalid-argument"
+  | "shape-mismatch"
+  | "disposed"
+  | "not-initialized"
+  | "unsupported"
+  | "out-of-memory"
+  | "device-lost"
+  | "invalid-file"
+  | "overflow"
+  | "load-failed";
+
+/** Every failure of a halfmat call. The message names the call, the offending value and the remedy. */
+export class HalfmatError extends Error {
+  override name = "HalfmatError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** What Rust and `refuse` throw. The public function that catches it adds its own name. */
+type Refusal = [code: ErrorCode, message: string, cause?: unknown];
+
+/** @internal */
+export function refuse(code: ErrorCode, message: string, cause?: unknown): never {
+  throw [code, message, cause] satisfies Refusal;
+}
+
+/** @internal */
+export function explain(call: string, thrown: unknown): HalfmatError {
+  if (thrown instanceof HalfmatError) return thrown;
+  // The engine throws a RangeError when it has no room for an array, and a TypeError for a detached one.
+  const [code, message, cause]: Refusal = Array.isArray(thrown)
+    ? (thrown as Refusal)
+    : thrown instanceof RangeError
+      ? ["out-of-memory", `${thrown.message}; work on smaller parts`, thrown]
+      : ["invalid-argument", `${String(thrown)}; check the arguments`, thrown];
+  return new HalfmatError(code, `${call}: ${message}`, cause === undefined ? undefined : { cause });
+}
+
+/** Runs the body of a public function. @internal */
+export function guard<T>(call: string, body: () => T): T {
+  try {
+    return body();
+  } catch (thrown) {
+    throw explain(call, thrown);
+  }
+}
+
+/** A value as a message shows it. @internal */
+export function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value);
+  if (Array.isArray(value)) {
+    const items = value.slice(0, 10).map((item) => (Array.isArray(item) ? "[…]" : show(item)));
+    return `[${items.join(", ")}${value.length > 10 ? ", …" : ""}]`;
+  }
+  if (Object(value) !== value) return String(value) + (typeof value === "bigint" ? "n" : "");
+  return `of type ${Object.prototype.toString.call(value).slice(8, -1)}`;
+}
+
+/** @internal */
+export function invalid(name: string, value: unknown, remedy: string): never {
+  refuse("invalid-argument", `${name} is ${show(value)}; ${remedy}`);
+}

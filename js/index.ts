@@ -1,0 +1,15 @@
+export { bf16round, cast, type CastOptions, f16round, inspect, type Inspection } from "./cast.js";
+export { tensor, type TensorOptions, zeros } from "./create.js";
+export { finfo, type FloatInfo } from "./dtypes.js";
+export * from "./elementwise.js";
+export { type ErrorCode, HalfmatError } from "./errors.js";
+export * from "./layers.js";
+export { keep, memory, tidy } from "./lifetime.js";
+export * from "./matmul.js";
+export * from "./moves.js";
+export * from "./reductions.js";
+export * from "./safetensors/load.js";
+export * from "./safetensors/save.js";
+export * from "./startup/init.js";
+export { type ResultOptions, Tensor } from "./tensor.js";
+export type { Device, DType, FloatType, HalfType, NestedNumbers, Saturate, TypedArray } from "./types.js";

@@ -1,0 +1,12 @@
+// Node's built-in modules, reached without an import that a bundler would try to follow.
+
+interface Builtins {
+  "fs": typeof import("node:fs");
+  "os": typeof import("node:os");
+  "worker_threads": typeof import("node:worker_threads");
+}
+
+/** Undefined in a browser. */
+export function builtin<Name extends keyof Builtins>(name: Name): Builtins[Name] | undefined {
+  return globalThis.process?.getBuiltinModule?.(name) as Builtins[Name] | undefined;
+}

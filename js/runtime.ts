@@ -1,0 +1,89 @@
+// The running wasm module, and views of its memory.
+import { MAX_LENGTH, perAxis } from "./arguments.js";
+import { refuse, show } from "./errors.js";
+import type * as Exports from "./generated/plain.js";
+
+export type Core = Omit<typeof Exports, "default" | "initSync">;
+
+/** The size that src/bindings/state.rs gives the window. */
+export const WINDOW_BYTES = 1 << 20;
+
+export interface Heap {
+  bytes: Uint8Array;
+  words: Uint32Array;
+  floats: Float32Array;
+  doubles: Float64Array;
+}
+
+export interface Runtime {
+  core: Core;
+  memory: WebAssembly.Memory;
+  /** Addresses in wasm memory. */
+  window: number;
+  description: number;
+  /** The default device. */
+  onGpu: boolean;
+  threads: number;
+  gpuDevice?: GPUDevice;
+}
+
+let running: Runtime | undefined;
+let views: Heap | undefined;
+
+export function start(runtime: Runtime): void {
+  running = runtime;
+}
+
+export function runtime(): Runtime {
+  return running ?? refuse("not-initialized", "halfmat has not started; await init() first");
+}
+
+export function core(): Core {
+  return runtime().core;
+}
+
+/** Views that reach the byte `end`. Growing the memory empties old views, or leaves them too short if it is shared. */
+export function heap(end: number): Heap {
+  if (views === undefined || views.bytes.length < end) {
+    const { buffer } = runtime().memory;
+    views = { bytes: new Uint8Array(buffer), words: new Uint32Array(buffer), floats: new Float32Array(buffer), doubles: new Float64Array(buffer) };
+  }
+  return views;
+}
+
+export function windowHeap(): Heap {
+  return heap(runtime().window + WINDOW_BYTES);
+}
+
+function put(target: Uint32Array | Float64Array, start: number, values: readonly number[]): number {
+  for (let index = 0; index < values.length; index++) target[start + index] = values[index];
+  return values.length;
+}
+
+/** Puts axes, or lengths that may be negative, in the window, and returns their count. */
+export function passIntegers(name: string, values: unknown): number {
+  const checked = perAxis(name, values);
+  return put(windowHeap().doubles, runtime().window >>> 3, checked);
+}
+
+/** Puts a new tensor's shape in the window, and returns its rank. */
+export function passShape(shape: unknown): number {
+  const lengths = perAxis("shape", shape, 0);
+  if (lengths.some((length) => length > MAX_LENGTH)) {
+    refuse("out-of-memory", `shape ${show(shape)} has a length above ${MAX_LENGTH}; split the tensor`);
+  }
+  return put(windowHeap().words, runtime().window >>> 2, lengths);
+}
+
+/** Runs `use` with any number of 32-bit values in the window. */
+export function withWords<T>(values: ArrayLike<number>, use: () => T): T {
+  const state = runtime();
+  const bytes = Math.min(values.length * 4, MAX_LENGTH);
+  if (bytes > WINDOW_BYTES) state.window = state.core.resize_window(bytes);
+  try {
+    heap(state.window + Math.max(bytes, WINDOW_BYTES)).words.set(values, state.window >>> 2);
+    return use();
+  } finally {
+    if (bytes > WINDOW_BYTES) state.window = state.core.resize_window(0);
+  }
+}

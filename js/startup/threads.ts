@@ -1,0 +1,83 @@
+// Starting the workers of the thread pool.
+import { builtin } from "../node.js";
+import type { Build } from "./builds.js";
+
+/** The threads builds' first and largest sizes, in pages; scripts/build.js links them so. */
+const PAGES = { initial: 32, maximum: 65536 };
+const START_TIMEOUT_MS = 10_000;
+export const MAX_THREADS = 64;
+
+/** All of a few cores. Of many, half tend to be hyperthreads or efficiency cores, which hold the others up. */
+export function defaultThreads(): number {
+  const cores = globalThis.navigator?.hardwareConcurrency ?? builtin("os")?.availableParallelism() ?? 1;
+  return Math.min(cores, Math.max(4, cores >> 1), 8);
+}
+
+/** A memory that workers can share, or why there is none. */
+export function sharedMemory(): WebAssembly.Memory | string {
+  if (globalThis.crossOriginIsolated === false && !builtin("worker_threads")) return "the page is not cross-origin isolated";
+  try {
+    const memory = new WebAssembly.Memory({ ...PAGES, shared: true });
+    structuredClone(memory);
+    return memory;
+  } catch (error) {
+    return `shared memory is not available (${error})`;
+  }
+}
+
+interface Started {
+  /** Resolves with the worker's first message: nothing if it runs, else what went wrong. */
+  reply: Promise<unknown>;
+  worker: { postMessage(message: unknown): void; unref?(): void };
+}
+
+/** Node needs no worker file: it can be handed the function's text, which survives any bundler. */
+function nodeWorker({ Worker }: typeof import("node:worker_threads")): Started {
+  const source = `const port = process.getBuiltinModule("worker_threads").parentPort;
+    port.once("message", (job) => (${WORKER_SOURCE})(job, (reply) => port.postMessage(reply)));`;
+  const worker = new Worker(source, { eval: true, execArgv: [] });
+  return { worker, reply: new Promise((resolve) => worker.once("message", resolve).once("error", resolve)) };
+}
+
+function webWorker(): Started {
+  let worker: Worker;
+  try {
+    worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+  } catch {
+    // A script from another origin, such as a CDN, cannot be a worker.
+    const source = `onmessage = ({ data }) => (${WORKER_SOURCE})(data, (reply) => postMessage(reply));`;
+    worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+  }
+  const reply = new Promise((resolve) => {
+    worker.onmessage = ({ data }) => resolve(data);
+    worker.onmessageerror = worker.onerror = (event: Event) => {
+      event.preventDefault();
+      resolve((event as ErrorEvent).message || "its script did not load");
+    };
+  });
+  return { worker, reply };
+}
+
+/** The text of `work` in js/work.ts, which the build supplies. */
+declare const WORKER_SOURCE: string;
+
+/** Engines may collect a worker that nothing refers to. */
+const workers: Started["worker"][] = [];
+
+/** Starts workers, and returns why not if any of them fails. */
+export async function startWorkers(count: number, { module, memory }: Build): Promise<string | undefined> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const timeout = new Promise((resolve) => (timer = setTimeout(resolve, START_TIMEOUT_MS, "it did not answer")));
+  const node = builtin("worker_threads");
+  const startOne = async () => {
+    const { worker, reply } = node ? nodeWorker(node) : webWorker();
+    workers.push(worker);
+    worker.postMessage({ module, memory });
+    return Promise.race([reply, timeout]).finally(() => worker.unref?.());
+  };
+  const replies = await Promise.all(Array.from({ length: count }, () => startOne().catch(String)));
+  clearTimeout(timer);
+  const failure = replies.find(Boolean);
+  // Those that did start are left asleep: ending one while it holds the allocator's lock would hang every thread.
+  return failure ? `a worker failed to start (${failure})` : undefined;
+}

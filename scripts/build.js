@@ -1,0 +1,30 @@
+// Builds the package into dist/. Name some of the wasm builds, or "js", to rebuild only those.
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { root, run } from "./lib/shell.js";
+import { ensureNodeModules, ensureRust } from "./lib/tools.js";
+import { BUILDS, buildWasm } from "./lib/wasm.js";
+
+ensureNodeModules();
+ensureRust();
+const { build } = await import("esbuild");
+
+const only = process.argv.slice(2);
+const [dist, staging] = [join(root, "dist"), mkdtempSync(join(tmpdir(), "halfmat-build-"))];
+try {
+  buildWasm(staging, BUILDS.filter((name) => only.length === 0 || only.includes(name)));
+
+  const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
+  const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });
+  const define = { WORKER_SOURCE: JSON.stringify(`(()=>{${work.outputFiles[0].text}return module.work})()`) };
+  await build({ ...options, entryPoints: ["js/index.ts", "js/worker.ts"], format: "esm", outdir: staging, define });
+  run(process.execPath, ["node_modules/typescript/bin/tsc", "--outDir", staging]);
+
+  mkdirSync(dist, { recursive: true });
+  const stale = readdirSync(dist).filter((name) => only.length === 0 && !readdirSync(staging).includes(name));
+  for (const name of stale) rmSync(join(dist, name), { recursive: true });
+  cpSync(staging, dist, { recursive: true });
+} finally {
+  rmSync(staging, { recursive: true });
+}

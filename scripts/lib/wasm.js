@@ -1,0 +1,77 @@
+// Compiles the crate to the four wasm builds, and to the two sets of JavaScript bindings that they share.
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { root, run } from "./shell.js";
+
+const TARGET = "wasm32-unknown-unknown";
+
+/** js/startup/threads.ts allocates a memory of these sizes. */
+const SHARED_MEMORY = [
+  "--shared-memory", "--import-memory", `--initial-memory=${32 * 65536}`, `--max-memory=${65536 * 65536}`,
+  ...["__wasm_init_tls", "__tls_size", "__tls_align", "__tls_base", "__heap_base"].map((symbol) => `--export=${symbol}`),
+];
+
+/** The features of Safari 16.4. */
+const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue", "mutable-globals"];
+
+export const BUILDS = ["simd", "relaxed", "simd-threads", "relaxed-threads"];
+
+/** Builds one variant into `folder`, and returns its bindings' text. @param {string} name @param {string} folder */
+function buildVariant(name, folder) {
+  const [relaxed, threads] = [name.includes("relaxed"), name.includes("threads")];
+  const profile = threads ? "threads" : "release";
+  const target = /** @type {string} */ (process.env.CARGO_TARGET_DIR);
+  const everywhere = [
+    `-Ctarget-feature=+simd128${threads ? ",+atomics,+bulk-memory" : ""}`,
+    `--remap-path-prefix=${homedir()}=~`,
+  ];
+  // These reach the last crate alone, so a relaxed build reuses its twin's dependencies.
+  const lastCrate = [
+    // Strength reduction hides constant offsets from the loads, which costs the kernels their registers.
+    "-Cllvm-args=--disable-lsr",
+    `-Clink-arg=-zstack-size=${1 << 18}`,
+    ...(relaxed ? ["-Ctarget-feature=+relaxed-simd"] : []),
+    ...(threads ? SHARED_MEMORY.map((argument) => `-Clink-arg=${argument}`) : []),
+  ];
+  run(
+    "cargo",
+    [
+      "rustc", "--locked", "--lib", "--crate-type=cdylib", "--features=bindings", `--target=${TARGET}`, `--profile=${profile}`,
+      ...(threads ? ["-Zbuild-std=std,panic_abort"] : []), "--", ...lastCrate,
+    ],
+    { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), ...(threads && { RUSTC_BOOTSTRAP: "1" }) } },
+  );
+
+  const bound = join(target, "bindings", name);
+  run("wasm-bindgen", ["--target=web", "--omit-default-module-path", "--out-dir", bound, join(target, TARGET, profile, "halfmat.wasm")]);
+  const features = [...FEATURES, ...(relaxed ? ["relaxed-simd"] : []), ...(threads ? ["threads"] : [])];
+  const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers"];
+  const output = join(folder, `halfmat-${name}.wasm`);
+  run("wasm-opt", ["-O2", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
+  return bound;
+}
+
+/** Twin builds may drop different dead imports; the bindings that have all of them serve both. @param {...string} twins */
+function serving(...twins) {
+  const whole = twins.find((text) => twins.every((other) => other.split("\n").every((line) => text.includes(line))));
+  if (whole === undefined) throw new Error("Neither twin build's bindings serve the other.");
+  return whole;
+}
+
+/** @param {string} folder @param {string[]} names */
+export function buildWasm(folder, names) {
+  const generated = join(root, "js/generated");
+  mkdirSync(generated, { recursive: true });
+  /** @type {Map<string, string>} */
+  const written = new Map();
+  for (const name of names) {
+    const bound = buildVariant(name, folder);
+    const kind = name.includes("threads") ? "shared" : "plain";
+    const own = readFileSync(join(bound, "halfmat.js"), "utf8");
+    const bindings = serving(written.get(kind) ?? own, own);
+    written.set(kind, bindings);
+    writeFileSync(join(generated, `${kind}.js`), bindings);
+    copyFileSync(join(bound, "halfmat.d.ts"), join(generated, `${kind}.d.ts`));
+  }
+}

@@ -1,0 +1,170 @@
+// Elementary functions on four float32 lanes (F), with four int32 lanes (I) for bits and masks.
+//
+// This file is both WGSL and Rust: the shaders paste it in and src/cpu/math includes it. Keep to `fn`,
+// `let`, `return`, operators, and the primitives that lanes.wgsl and src/cpu both supply.
+// `min` and `max` pass on a NaN in their first operand only. No formula may rest on the order of a sum,
+// since a shader compiler may change it. Polynomials are minimax fits for relative error.
+
+fn infinity() -> F { return from_bits(ints(0x7f800000)); }
+fn not_a_number() -> F { return from_bits(ints(0x7fc00000)); }
+fn magnitude(x: F) -> I { return bits(x) & ints(0x7fffffff); }
+fn sign_bit(x: F) -> I { return bits(x) & ints(-2147483647 - 1); }
+fn absolute(x: F) -> F { return from_bits(magnitude(x)); }
+fn negate(x: F) -> F { return from_bits(bits(x) ^ ints(-2147483647 - 1)); }
+fn with_sign_of(x: F, source: F) -> F { return from_bits(magnitude(x) | sign_bit(source)); }
+
+fn is_nan(x: F) -> I { return above(magnitude(x), ints(0x7f800000)); }
+fn is_infinite(x: F) -> I { return equal(absolute(x), infinity()); }
+fn is_finite(x: F) -> I { return above(ints(0x7f800000), magnitude(x)); }
+fn is_signed(x: F) -> I { return shift_right(bits(x), 31); }
+fn invert(mask: I) -> I { return mask ^ ints(-1); }
+fn truth(mask: I) -> F { return from_bits(mask & ints(0x3f800000)); }
+fn zero_where(mask: I, x: F) -> F { return from_bits(bits(x) & invert(mask)); }
+fn unless_nan(x: F, other: F) -> F { return pick(is_nan(x), other, x); }
+
+// Both pass NaN on, and order -0 below +0.
+fn minimum(a: F, b: F) -> F {
+    return from_bits(bits(pick(is_nan(a) | below(a, b), a, b)) | (equal(a, b) & bits(a)));
+}
+fn maximum(a: F, b: F) -> F {
+    return from_bits(bits(pick(is_nan(a) | below(b, a), a, b)) & (invert(equal(a, b)) | bits(a)));
+}
+
+// Clamps magnitudes up to the bits `reach` to `limit`: a reach of infinity takes in the infinities.
+fn saturate_to(x: F, limit: I, reach: I) -> F {
+    let beyond = above(magnitude(x), limit) & invert(above(magnitude(x), reach));
+    return pick(beyond, from_bits(limit | sign_bit(x)), x);
+}
+
+// The lanes of `whole` must be whole numbers below 2^22 in magnitude.
+fn to_int(whole: F) -> I { return bits(whole + 12582912.0) - ints(0x4b400000); }
+fn power_of_two(exponent: I) -> F { return from_bits(shift_left(exponent + ints(127), 23)); }
+
+// e^(x - n ln 2) - 1, where n is the whole number nearest to x / ln 2.
+fn expm1_reduced(x: F, n: F) -> F {
+    let r = (x - n * 0.693359375) + n * 2.1219444e-4;
+    return r + r * r * (0.5 + r * (0.16666538 + r * (0.04166626 + r * (0.008367237 + r * 0.0013948175))));
+}
+
+fn exp_of(x: F) -> F {
+    // Lanes that underflow compute e^0 instead, because subnormal products are slow on some processors.
+    let vanishes = below(x, splat(-104.0));
+    let clamped = min(zero_where(vanishes, x), splat(89.0));
+    let n = round(clamped * 1.442695);
+    let half = shift_right(to_int(n), 1);
+    let scaled = (expm1_reduced(clamped, n) + 1.0) * power_of_two(half);
+    return zero_where(vanishes, scaled * power_of_two(to_int(n) - half));
+}
+
+fn expm1(x: F) -> F {
+    let clamped = min(max(x, splat(-20.0)), splat(89.0));
+    let n = round(clamped * 1.442695);
+    let reduced = expm1_reduced(clamped, n);
+    let half_scale = power_of_two(to_int(n) - ints(1));
+    let scaled = (half_scale * reduced + (half_scale - 0.5)) * 2.0;
+    return with_sign_of(pick(equal(n, splat(0.0)), reduced, scaled), x);
+}
+
+// A positive x is mantissa(x) * 2^exponent(x), with the mantissa between 1/sqrt(2) and sqrt(2).
+fn is_subnormal(x: F) -> I { return above(ints(0x00800000), bits(x)); }
+fn centred_bits(x: F) -> I { return bits(pick(is_subnormal(x), to_float(bits(x)), x)) - ints(0x3f3504f3); }
+fn exponent(x: F) -> F { return to_float(shift_right(centred_bits(x), 23) - (is_subnormal(x) & ints(149))); }
+fn mantissa(x: F) -> F { return from_bits((centred_bits(x) & ints(0x007fffff)) + ints(0x3f3504f3)); }
+
+// ln(1 + f) for 1 + f in a mantissa's range, as 2 atanh(s).
+fn log1p_small(f: F) -> F {
+    let s = f / (f + 2.0);
+    let z = s * s;
+    return f - s * (f - z * (0.6666667 + z * (0.4 + z * (0.2857143 + z * 0.22222222))));
+}
+
+fn log_of(x: F) -> F {
+    let regular = exponent(x) * 0.6931472 + log1p_small(mantissa(x) - 1.0);
+    let not_positive = pick(equal(x, splat(0.0)), negate(infinity()), not_a_number());
+    return pick(at_most(x, splat(0.0)), not_positive, pick(is_finite(x), regular, x));
+}
+
+fn log1p(x: F) -> F {
+    return pick(below(splat(-0.29), x) & below(x, splat(0.41)), log1p_small(x), log_of(x + 1.0));
+}
+
+// The special cases of IEEE 754's pow, around the power of a finite, positive base.
+fn power(x: F, y: F) -> F {
+    let base = absolute(x);
+    let one = splat(1.0);
+    let extreme = equal(base, splat(0.0)) | is_infinite(base) | is_infinite(y);
+    let limit = zero_where(below(one, base) ^ below(splat(0.0), y), infinity());
+    let size = pick(equal(base, one), one, pick(extreme, limit, positive_power(base, y)));
+    let whole = equal(round(y), y);
+    let odd = whole & invert(equal(round(y * 0.5), y * 0.5));
+    let no_root = below(x, splat(0.0)) & is_finite(x) & invert(whole);
+    let result = pick(is_nan(x) | is_nan(y) | no_root, not_a_number(), from_bits(bits(size) | (odd & sign_bit(x))));
+    return pick(equal(y, splat(0.0)) | equal(x, one), one, result);
+}
+
+// For |r| up to pi / 2, next to which it is exactly 1.
+fn sine(r: F) -> F {
+    let z = r * r;
+    let series = -0.16666667 + z * (0.008333331 + z * (-0.00019840889 + z * (2.752635e-6 + z * -2.390421e-8)));
+    let size = pick(below(splat(1.5706), absolute(r)), splat(1.0), min(absolute(r + r * z * series), splat(1.0)));
+    return with_sign_of(size, r);
+}
+
+fn tanh_of(x: F) -> F {
+    let t = expm1(min(absolute(x), splat(10.0)) * 2.0);
+    return with_sign_of(t / (t + 2.0), x);
+}
+
+// erfc(z) * e^(z * z), for z from 0 to 10.6.
+fn scaled_erfc(z: F) -> F {
+    let t = 2.0 / (z + 2.0);
+    let high = -0.027780047 + t * (0.27973995 + t * (-0.48865956 + t * (0.28527874 + t * -0.05921298)));
+    return t * (0.28208545 + t * (0.28239235 + t * (0.2429799 + t * (0.20317616 + t * high))));
+}
+
+fn erf(x: F) -> F {
+    let a = min(absolute(x), splat(4.0));
+    let z = a * a;
+    let high = -0.026853813 + z * (0.0051883277 + z * (-0.00080101937 + z * 7.853861e-5));
+    let near = a * (1.1283791 + z * (-0.37612626 + z * (0.112835854 + z * high)));
+    let far = 1.0 - scaled_erfc(a) * exp_of(negate(z));
+    return with_sign_of(pick(below(a, splat(1.0)), near, far), x);
+}
+
+fn erf_derivative(x: F) -> F {
+    let a = min(absolute(x), splat(11.0));
+    return exp_of(negate(a * a)) * 1.1283792;
+}
+
+fn sigmoid(x: F) -> F {
+    let e = exp_of(negate(absolute(x)));
+    return pick(is_signed(x), e, splat(1.0)) / (e + 1.0);
+}
+
+fn relu(x: F) -> F { return zero_where(at_most(x, splat(0.0)), x); }
+
+// Through the normal distribution's tail, so that small negative results keep their digits.
+fn gelu(x: F) -> F {
+    let a = min(absolute(x), splat(15.0));
+    let tail = a * 0.5 * scaled_erfc(a * 0.70710677) * exp_of(a * a * -0.5);
+    return pick(is_signed(x), negate(tail), x - tail);
+}
+
+// e^-|x| is taken as a square, since it underflows before its product with x does.
+fn silu(x: F) -> F {
+    let root = exp_of(absolute(x) * -0.5);
+    let product = max(x, splat(-210.0)) * root;
+    return pick(is_signed(x), with_sign_of(absolute(product) * root, x), x) / (root * root + 1.0);
+}
+
+// The softmax weight of a score, given its row's largest. A score of -Infinity weighs 0 even if all are.
+fn weigh(score: F, largest: F) -> F {
+    return zero_where(equal(score, negate(infinity())), exp_of(score - largest));
+}
+
+// A mask of -Infinity hides its score, whatever that is.
+fn apply_mask(score: F, mask: F) -> F { return pick(equal(mask, negate(infinity())), mask, score + mask); }
+
+// Integers that order as the floats do, with the zeros equal; for a rank key NaN is above all.
+fn ordinal(x: F) -> I { return (magnitude(x) ^ is_signed(x)) - is_signed(x); }
+fn rank_key(x: F) -> I { return bits(pick(is_nan(x), not_a_number(), from_bits(ordinal(x)))); }

@@ -1,0 +1,33 @@
+//! The exports that `js/` calls, and the only code that sees a `JsValue`.
+//!
+//! Exports take plain numbers: handles, positions in the tables below, and -1 for "none". Arrays travel through
+//! one window in wasm memory, and each new tensor's description through a small block beside it.
+
+mod casts;
+mod operations;
+mod startup;
+mod state;
+mod tensors;
+
+use crate::{DType, Error, FloatType, Saturate};
+use wasm_bindgen::JsValue;
+
+const FLOAT_TYPES: [FloatType; 3] = [FloatType::Float16, FloatType::BFloat16, FloatType::Float32];
+const SATURATIONS: [Saturate; 3] = [Saturate::No, Saturate::All, Saturate::Finite];
+
+/// In the order of `DTYPES` in js/dtypes.ts.
+const DTYPES: [DType; 13] = {
+    use DType::*;
+    let [a, b, c] = FLOAT_TYPES;
+    [Float(a), Float(b), Float(c), Float64, Bool, Int8, Uint8, Int16, Uint16, Int32, Uint32, Int64, Uint64]
+};
+
+/// JavaScript catches the pair, and adds the call's name.
+impl From<Error> for JsValue {
+    #[inline(never)]
+    fn from(error: Error) -> Self {
+        const CODES: [&str; 6] =
+            ["invalid-argument", "shape-mismatch", "unsupported", "out-of-memory", "device-lost", "overflow"];
+        js_sys::Array::of2(&CODES[error.kind() as usize].into(), &error.message().into()).into()
+    }
+}

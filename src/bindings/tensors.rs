@@ -1,0 +1,103 @@
+//! Making, viewing and reading tensors.
+
+use super::state::{State, state};
+use super::{DTYPES, FLOAT_TYPES, SATURATIONS};
+use crate::layout::MAX_RANK;
+use crate::tensor::{Memory, Reading};
+use crate::{Result, Tensor};
+use js_sys::{Array, Function};
+use wasm_bindgen::prelude::*;
+
+/// Whole numbers that JavaScript left in the window as float64. It passes at most `MAX_RANK`.
+pub struct Integers([i64; MAX_RANK], usize);
+
+impl Integers {
+    /// None for a negative count.
+    #[inline(never)]
+    pub fn read(state: &State, count: i32) -> Option<Self> {
+        let mut integers = Self([0; MAX_RANK], usize::try_from(count).ok()?);
+        integers.0.iter_mut().zip(state.list::<f64>(integers.1)).for_each(|(slot, value)| *slot = *value as i64);
+        Some(integers)
+    }
+
+    pub fn as_slice(&self) -> &[i64] {
+        &self.0[..self.1]
+    }
+}
+
+/// A tensor to fill with `count` values, of the shape in the window.
+#[wasm_bindgen]
+pub fn begin_upload(count: f64, rank: usize, dtype: i32, on_gpu: bool, out: i32) -> Result<i32> {
+    let state = &mut *state();
+    let result = Tensor::for_upload(count as usize, state.list(rank), state.target(dtype, out), state.device(on_gpu)?);
+    state.adopt(result, -1)
+}
+
+/// Converts `count` elements from the window into an upload.
+#[wasm_bindgen]
+pub fn write_window(handle: i32, start: usize, count: usize, from: usize, saturate: usize) -> Result<()> {
+    let (state, from) = (state(), DTYPES[from]);
+    state.get(handle).write(start, &state.window[..count * from.size()], from, SATURATIONS[saturate])
+}
+
+/// Where a contiguous wasm tensor's elements start, or 0 for any other tensor.
+#[wasm_bindgen]
+pub fn address_of(handle: i32) -> usize {
+    let state = state();
+    let tensor = state.get(handle);
+    match &tensor.storage.memory {
+        Memory::Cpu(buffer) if tensor.layout.is_contiguous() => {
+            buffer.borrow_mut().as_mut_ptr().expose_provenance() + tensor.layout.offset * tensor.dtype().size()
+        }
+        _ => 0,
+    }
+}
+
+#[wasm_bindgen]
+pub fn zeros(rank: usize, dtype: usize, on_gpu: bool) -> Result<i32> {
+    let state = &mut *state();
+    let result = Tensor::zeros(state.list(rank), FLOAT_TYPES[dtype], state.device(on_gpu)?);
+    state.adopt(result, -1)
+}
+
+#[wasm_bindgen]
+pub fn reshape(handle: i32, rank: i32) -> Result<i32> {
+    let state = &mut *state();
+    let result = state.get(handle).reshape(Integers::read(state, rank).as_ref().map_or(&[], Integers::as_slice));
+    state.adopt(result, -1)
+}
+
+#[wasm_bindgen]
+pub fn transpose(handle: i32, axes: i32) -> Result<i32> {
+    let state = &mut *state();
+    let result = state.get(handle).transpose(Integers::read(state, axes).as_ref().map(Integers::as_slice));
+    state.adopt(result, -1)
+}
+
+/// An `end` of NaN is the axis's end.
+#[wasm_bindgen]
+pub fn slice(handle: i32, axis: f64, start: f64, end: f64) -> Result<i32> {
+    let state = &mut *state();
+    let result = state.get(handle).slice(axis as i64, start as i64, (!end.is_nan()).then_some(end as i64));
+    state.adopt(result, -1)
+}
+
+/// Reads a GPU tensor. `consume` gets the mapped bytes and where the tensor starts in them, and gives the result.
+#[wasm_bindgen]
+pub fn read_gpu(handle: i32, consume: Function) -> Result<js_sys::Promise> {
+    let reading = state().get(handle).read()?;
+    Ok(wasm_bindgen_futures::future_to_promise(async move {
+        let Reading::Pending(readback) = reading else { return Ok(JsValue::UNDEFINED) };
+        readback
+            .finish(|mapped, range| consume.call2(&JsValue::NULL, mapped.as_uint8array(), &range.start.into()))
+            .await?
+    }))
+}
+
+/// The buffer, and the offset and length of the tensor's bytes in it.
+#[wasm_bindgen]
+pub fn gpu_view(handle: i32) -> Result<Array> {
+    let state = state();
+    let (buffer, range) = state.get(handle).gpu_view()?;
+    Ok(Array::of3(buffer.as_webgpu().map_or(&JsValue::NULL, AsRef::as_ref), &range.start.into(), &range.len().into()))
+}

@@ -1,0 +1,189 @@
+//! Reading and writing tensors as float32. Element types and strides end here: kernels above see plain slices.
+
+use super::{cast::Cast, shared::Shared};
+use crate::job::{Data, Input, Output};
+use crate::layout::Layout;
+use crate::{DType, FloatType, Saturate};
+use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
+
+/// Halves that are scattered in memory pass through a buffer of this many, so that they convert as vectors.
+const STAGE: usize = 256;
+
+/// Calls `visit(done, offset, length, stride)` for each evenly strided run among `count` elements from `start`.
+#[inline(always)]
+fn for_each_run(layout: &Layout, start: usize, count: usize, mut visit: impl FnMut(usize, usize, usize, usize)) {
+    let ((width, stride), (height, row_stride)) = (layout.axis_from_end(1), layout.axis_from_end(2));
+    let mut done = 0;
+    while done < count {
+        // Rows within one plane follow by addition; only a new plane needs divisions.
+        let (mut column, row) = ((start + done) % width, (start + done) / width % height);
+        let mut row_offset = layout.locate(start + done) - column * stride;
+        for _ in row..height {
+            let length = (width - column).min(count - done);
+            visit(done, row_offset + column * stride, length, stride);
+            (done, column, row_offset) = (done + length, 0, row_offset + row_stride);
+            if done == count {
+                return;
+            }
+        }
+    }
+}
+
+/// Below this length a loop beats a bulk copy's fixed cost.
+const BULK: usize = 16;
+
+#[inline(never)]
+fn gather<T: Pod>(values: &[T], layout: &Layout, start: usize, into: &mut [T]) {
+    for_each_run(layout, start, into.len(), |done, offset, length, stride| {
+        let into = &mut into[done..][..length];
+        match stride {
+            0 if length >= BULK => into.fill(values[offset]),
+            1 if length >= BULK => into.copy_from_slice(&values[offset..][..length]),
+            _ => into.iter_mut().enumerate().for_each(|(index, slot)| *slot = values[offset + index * stride]),
+        }
+    });
+}
+
+/// # Safety
+/// As for `Sink::store`.
+#[inline(never)]
+unsafe fn scatter<T: Pod>(bytes: &Shared<u8>, layout: &Layout, start: usize, values: &[T]) {
+    // SAFETY: each part covers only elements that the caller owns.
+    let part =
+        |offset: usize, count: usize| unsafe { bytes.part(offset * size_of::<T>()..(offset + count) * size_of::<T>()) };
+    for_each_run(layout, start, values.len(), |done, offset, length, stride| {
+        let values = &values[done..][..length];
+        if stride == 1 && length >= BULK {
+            return part(offset, length).copy_from_slice(cast_slice(values));
+        }
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(index, value)| part(offset + index * stride, 1).copy_from_slice(bytes_of(value)));
+    });
+}
+
+/// Where `count` elements from `start` lie, if they lie side by side.
+#[inline(never)]
+fn dense_offset(layout: &Layout, start: usize, count: usize) -> Option<usize> {
+    let (width, stride) = layout.axis_from_end(1);
+    ((stride == 1 || count == 1) && start % width + count <= width).then(|| layout.locate(start))
+}
+
+/// A tensor's elements, numbered in row-major order.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub bytes: &'a [u8],
+    pub dtype: FloatType,
+    pub layout: Layout,
+}
+
+impl<'a> Source<'a> {
+    #[inline(never)]
+    pub fn new(input: &Input<'a, [u8]>) -> Self {
+        let bytes = match input.data {
+            Data::Buffer(bytes) => bytes,
+            Data::Number(number) => bytes_of(number),
+        };
+        Self { bytes, dtype: input.dtype, layout: *input.layout }
+    }
+
+    /// The same elements, in runs as long as can be.
+    #[inline(never)]
+    pub fn flat(input: &Input<'a, [u8]>) -> Self {
+        Self { layout: input.layout.merged(), ..Self::new(input) }
+    }
+
+    /// One run along the last axis.
+    pub fn row(&self, index: usize) -> Self {
+        let rank = self.layout.rank();
+        let layout = Layout { offset: self.layout.leading(1).locate(index), ..self.layout.axes(rank - 1..rank) };
+        Self { layout, ..*self }
+    }
+
+    /// Fills `into` with the elements from `start` on.
+    #[inline(never)]
+    pub fn load(&self, start: usize, into: &mut [f32]) {
+        let widen = Cast::widening(self.dtype);
+        if let Some(offset) = dense_offset(&self.layout, start, into.len()) {
+            let size = self.dtype.size();
+            widen.apply(&self.bytes[offset * size..][..into.len() * size], cast_slice_mut(into));
+        } else if self.dtype == FloatType::Float32 {
+            gather::<u32>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into));
+        } else {
+            let mut stage = [0u16; STAGE];
+            for (index, into) in into.chunks_mut(STAGE).enumerate() {
+                let stage = &mut stage[..into.len()];
+                gather(cast_slice(self.bytes), &self.layout, start + index * STAGE, stage);
+                widen.apply(cast_slice(stage), cast_slice_mut(into));
+            }
+        }
+    }
+
+    /// `count` elements from `start`, padded with anything to whole vectors: in place if they can be, else in `spare`.
+    #[inline(never)]
+    pub fn view<'b>(&'b self, start: usize, count: usize, spare: &'b mut [f32]) -> &'b [f32] {
+        let padded = count.next_multiple_of(4);
+        if self.dtype == FloatType::Float32
+            && let Some(offset) = dense_offset(&self.layout, start, count)
+            && let Some(values) = cast_slice(self.bytes).get(offset..offset + padded)
+        {
+            return values;
+        }
+        self.load(start, &mut spare[..count]);
+        &spare[..padded]
+    }
+}
+
+/// A result's elements, numbered in row-major order, which several threads write at once.
+pub struct Sink<'a> {
+    bytes: Shared<'a, u8>,
+    layout: Layout,
+    cast: Cast,
+}
+
+impl<'a> Sink<'a> {
+    #[inline(never)]
+    pub fn new(output: Output<'_, &'a mut [u8]>, saturate: Saturate) -> Self {
+        let cast = Cast { from: DType::FLOAT32, to: DType::Float(output.dtype), saturate };
+        Self { bytes: Shared::new(output.buffer), layout: output.layout.merged(), cast }
+    }
+
+    /// The elements themselves, if they are plain float32 values side by side.
+    ///
+    /// # Safety
+    /// As for `store`, for as long as the slice is in use.
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn in_place(&self, start: usize, count: usize) -> Option<&mut [f32]> {
+        let plain = self.cast.to == DType::FLOAT32 && self.cast.saturate == Saturate::No;
+        let offset = dense_offset(&self.layout, start, count).filter(|_| plain)?;
+        // SAFETY: the caller owns these elements.
+        Some(cast_slice_mut(unsafe { self.bytes.part(offset * 4..(offset + count) * 4) }))
+    }
+
+    /// Rounds `values` into the elements from `start` on.
+    ///
+    /// # Safety
+    /// No other task of the job may write these elements.
+    #[inline(never)]
+    pub unsafe fn store(&self, start: usize, values: &[f32]) {
+        let size = self.cast.to.size();
+        if let Some(offset) = dense_offset(&self.layout, start, values.len()) {
+            // SAFETY: the caller owns these elements.
+            let target = unsafe { self.bytes.part(offset * size..(offset + values.len()) * size) };
+            return self.cast.apply(cast_slice(values), target);
+        }
+        let mut stage = [0u32; STAGE];
+        for (index, values) in values.chunks(STAGE).enumerate() {
+            let stage = &mut cast_slice_mut(&mut stage)[..values.len() * size];
+            self.cast.apply(cast_slice(values), stage);
+            // SAFETY: the caller owns these elements.
+            unsafe {
+                match size {
+                    2 => scatter::<u16>(&self.bytes, &self.layout, start + index * STAGE, cast_slice(stage)),
+                    _ => scatter::<u32>(&self.bytes, &self.layout, start + index * STAGE, cast_slice(stage)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Loops that convert one type to or from float32. They take bytes at any alignment, in groups of eight elements.
+
+use crate::cpu::halves::{BFloat16, Float16, Half};
+use crate::cpu::simd::*;
+use crate::number::{jam, jam_integer};
+use crate::{DType, FloatType};
+use bytemuck::{Pod, bytes_of, cast, pod_read_unaligned};
+
+pub const GROUP: usize = 8;
+
+pub type Kernel = fn(source: &[u8], target: &mut [u8]);
+
+#[inline(always)]
+fn each<S: Pod, T: Pod>(source: &[u8], target: &mut [u8], convert: impl Fn(S) -> T) {
+    for (from, to) in source.chunks_exact(size_of::<S>()).zip(target.chunks_exact_mut(size_of::<T>())) {
+        to.copy_from_slice(bytes_of(&convert(pod_read_unaligned(from))));
+    }
+}
+
+fn widen<H: Half>(source: &[u8], target: &mut [u8]) {
+    let half = H::new();
+    each(source, target, |halves| half.widen(halves));
+}
+
+fn narrow<H: Half>(source: &[u8], target: &mut [u8]) {
+    let half = H::new();
+    each(source, target, |values| half.narrow(values));
+}
+
+/// `jam`, two lanes at a time.
+#[inline(always)]
+fn jam_lanes(pairs: [D; 2]) -> F {
+    let dropped: I = cast([(1u64 << 40) - 1; 2]);
+    demote(pairs.map(|x| cast((cast::<D, I>(x) | add_64(cast::<D, I>(x) & dropped, dropped)) & (dropped ^ ints(-1)))))
+}
+
+#[inline(always)]
+fn signed(value: i64) -> f64 {
+    jam_integer(value.unsigned_abs()).copysign(value as f64)
+}
+
+/// The loop into float32. With `for_half` it rounds so that a second rounding, to a half type, does no harm.
+pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
+    Some(match (from, for_half) {
+        (DType::Float(FloatType::Float32), _) => return None,
+        (DType::Float(FloatType::Float16), _) => widen::<Float16>,
+        (DType::Float(FloatType::BFloat16), _) => widen::<BFloat16>,
+        (DType::Bool, _) => |s, t| each(s, t, |x: [u8; 4]| x.map(|x| f32::from(x != 0))),
+        (DType::Int8, _) => |s, t| each(s, t, |x: [i8; 4]| x.map(f32::from)),
+        (DType::Uint8, _) => |s, t| each(s, t, |x: [u8; 4]| x.map(f32::from)),
+        (DType::Int16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(to_float)),
+        (DType::Uint16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(|x| to_float(x & ints(0xffff)))),
+        (DType::Int32, false) => |s, t| each(s, t, to_float),
+        (DType::Int32, true) => |s, t| each(s, t, |x: [i32; 4]| jam_lanes(cast(x.map(f64::from)))),
+        (DType::Uint32, false) => |s, t| each(s, t, |x: [u32; 4]| x.map(|x| x as f32)),
+        (DType::Uint32, true) => |s, t| each(s, t, |x: [u32; 4]| jam_lanes(cast(x.map(f64::from)))),
+        (DType::Int64, false) => |s, t| each(s, t, |x: i64| x as f32),
+        (DType::Int64, true) => |s, t| each(s, t, |x: i64| jam(signed(x))),
+        (DType::Uint64, false) => |s, t| each(s, t, |x: u64| x as f32),
+        (DType::Uint64, true) => |s, t| each(s, t, |x: u64| jam(jam_integer(x))),
+        (DType::Float64, false) => |s, t| each(s, t, demote),
+        (DType::Float64, true) => |s, t| each(s, t, jam_lanes),
+    })
+}
+
+/// Eight whole numbers within a range of at most 16 bits.
+#[inline(always)]
+fn clamped(values: [F; 2], low: f32, high: f32) -> [i32; 8] {
+    cast(values.map(|x| truncate(min(max(x, splat(low)), splat(high)))))
+}
+
+/// The loop out of float32.
+pub fn encoder(to: DType) -> Option<Kernel> {
+    Some(match to {
+        DType::Float(FloatType::Float32) => return None,
+        DType::Float(FloatType::Float16) => narrow::<Float16>,
+        DType::Float(FloatType::BFloat16) => narrow::<BFloat16>,
+        DType::Float64 => |s, t| each(s, t, promote),
+        DType::Bool => |s, t| each(s, t, |x: [f32; 8]| x.map(|x| u8::from(x != 0.0))),
+        DType::Int8 => |s, t| each(s, t, |x| clamped(x, -128.0, 127.0).map(|x| x as i8)),
+        DType::Uint8 => |s, t| each(s, t, |x| clamped(x, 0.0, 255.0).map(|x| x as u8)),
+        DType::Int16 => |s, t| each(s, t, |[low, high]: [F; 2]| narrow_16(truncate(low), truncate(high))),
+        DType::Uint16 => |s, t| each(s, t, |x| clamped(x, 0.0, 65535.0).map(|x| x as u16)),
+        DType::Int32 => |s, t| each(s, t, truncate),
+        DType::Uint32 => |s, t| each(s, t, |x: [f32; 4]| x.map(|x| x as u32)),
+        DType::Int64 => |s, t| each(s, t, |x: f32| x as i64),
+        DType::Uint64 => |s, t| each(s, t, |x: f32| x as u64),
+    })
+}
+
+/// Clamps float64 magnitudes from `limit` up to `reach` to `limit`.
+pub fn clamp_float64(source: &[u8], target: &mut [u8], limit: f64, reach: f64) {
+    each(source, target, |x: f64| if x.abs() > limit && x.abs() <= reach { limit.copysign(x) } else { x });
+}

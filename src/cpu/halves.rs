@@ -1,0 +1,113 @@
+//! Exact conversions between float32 and the half types, eight values at a time.
+//!
+//! A NaN keeps its sign and the top of its payload, so widening and narrowing again restores any pattern.
+
+use super::simd::*;
+
+const MAGNITUDE: i32 = 0x7fff_ffff;
+const INFINITY: i32 = 0x7f80_0000;
+
+/// A half type's conversions, with the constants that they keep in registers.
+pub trait Half: Copy {
+    fn new() -> Self;
+    /// Widens the halves that fill the upper 16 bits of each lane; the lower bits are ignored.
+    fn widen_upper(self, halves: I) -> F;
+    fn narrow(self, values: [F; 2]) -> I;
+
+    /// The even and the odd elements, which is cheaper than putting them in order.
+    #[inline(always)]
+    fn widen_split(self, halves: I) -> [F; 2] {
+        [self.widen_upper(shift_left(halves, 16)), self.widen_upper(halves)]
+    }
+
+    #[inline(always)]
+    fn widen(self, halves: I) -> [F; 2] {
+        extend_16(halves).map(|lanes| self.widen_upper(shift_left(lanes, 16)))
+    }
+}
+
+/// Replaces the lanes of `rounded` where `x` is NaN by `payload`, or by `quiet` where that would be infinity.
+#[cold]
+#[inline(never)]
+fn mend_nan(x: F, rounded: I, payload: I, fraction: i32) -> I {
+    let quiet = above(ints(1), payload & ints(fraction)) & ints((fraction + 1) / 2);
+    select(equal(x, x), rounded, payload | quiet)
+}
+
+#[derive(Clone, Copy)]
+pub struct BFloat16 {
+    upper: I,
+}
+
+impl Half for BFloat16 {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { upper: ints(pinned(&-0x1_0000)) }
+    }
+
+    #[inline(always)]
+    fn widen_upper(self, halves: I) -> F {
+        from_bits(halves & self.upper)
+    }
+
+    #[inline(always)]
+    fn widen_split(self, halves: I) -> [F; 2] {
+        [from_bits(shift_left(halves, 16)), self.widen_upper(halves)]
+    }
+
+    #[inline(always)]
+    fn widen(self, halves: I) -> [F; 2] {
+        extend_16(halves).map(|lanes| from_bits(shift_left(lanes, 16)))
+    }
+
+    #[inline(always)]
+    fn narrow(self, [a, b]: [F; 2]) -> I {
+        let round = |x: I| shift_right(x + ints(0x7fff) - shift_right(shift_left(x, 15), 31), 16);
+        let (mut low, mut high) = (round(bits(a)), round(bits(b)));
+        if any((equal(a, a) & equal(b, b)) ^ ints(-1)) {
+            low = mend_nan(a, low, shift_right(bits(a), 16), 0x7f);
+            high = mend_nan(b, high, shift_right(bits(b), 16), 0x7f);
+        }
+        narrow_16(low, high)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Float16;
+
+impl Half for Float16 {
+    #[inline(always)]
+    fn new() -> Self {
+        Self
+    }
+
+    /// Multiplies nothing, so no subnormal can slow it.
+    #[inline(always)]
+    fn widen_upper(self, halves: I) -> F {
+        let magnitude = shift_right(halves & ints(0x7fff_0000), 3);
+        let normal = magnitude + ints(112 << 23);
+        // Right for subnormals, and never below `normal` for the rest.
+        let subnormal = from_bits(magnitude + ints(113 << 23)) - from_bits(ints(113 << 23));
+        let not_finite = above(magnitude, ints((31 << 23) - 1)) & ints(INFINITY);
+        from_bits(min_unsigned(normal, bits(subnormal)) | not_finite | (halves & ints(!MAGNITUDE)))
+    }
+
+    #[inline(always)]
+    fn narrow(self, [a, b]: [F; 2]) -> I {
+        let round = |magnitude: I| {
+            let clamped = min_unsigned(magnitude, bits(splat(65536.0)));
+            // Adding a power of two 2^13 times as large makes the processor round off the surplus bits.
+            let carrier = max_unsigned(clamped & ints(INFINITY), ints(113 << 23)) + ints(13 << 23);
+            let sum = bits(from_bits(clamped) + from_bits(carrier));
+            // The sum's low half is the significand, and its high half the exponent times 128.
+            dot_16(sum, ints(8 << 16 | 1)) - ints(126 << 10)
+        };
+        let magnitudes = [bits(a) & ints(MAGNITUDE), bits(b) & ints(MAGNITUDE)];
+        let [mut low, mut high] = magnitudes.map(round);
+        if any(above(max_unsigned(magnitudes[0], magnitudes[1]), ints(INFINITY))) {
+            low = mend_nan(a, low, shift_right(bits(a), 13) & ints(0x7fff), 0x3ff);
+            high = mend_nan(b, high, shift_right(bits(b), 13) & ints(0x7fff), 0x3ff);
+        }
+        narrow_16(low, high) | (narrow_16(bits(a), bits(b)) & ints(0x8000_8000_u32 as i32))
+    }
+}

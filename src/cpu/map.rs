@@ -1,0 +1,70 @@
+//! Elementwise operations and moves, a block at a time.
+
+use super::access::{Sink, Source};
+use super::{math, pool};
+use crate::elementwise::MAX_OPERANDS;
+use crate::job::Input;
+use crate::{Elementwise, Result};
+
+/// Every operand's block, and the result's, fit the first-level cache together.
+const BLOCK: usize = 1024;
+const BLOCKS_PER_TASK: usize = 8;
+
+fn cycles_per_element(op: Elementwise) -> u64 {
+    use Elementwise::*;
+    match op {
+        Exp | Log | Log1p | Expm1 | Sin | Cos | Tanh | Erf | ErfDerivative | Sigmoid | Gelu | Silu | Pow => 4,
+        _ => 1,
+    }
+}
+
+pub fn map(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize) -> Result<()> {
+    let mut sources = [Source::flat(&inputs[0]); MAX_OPERANDS];
+    sources.iter_mut().zip(inputs).skip(1).for_each(|(source, input)| *source = Source::flat(input));
+    let sources = &sources[..inputs.len()];
+    let block = BLOCK.min(size.next_multiple_of(4));
+    let threads = pool::threads_for(size as u64 * cycles_per_element(op) / 2);
+    let span = if threads == 1 { size } else { (BLOCK * BLOCKS_PER_TASK).min(size.div_ceil(threads * BLOCK) * BLOCK) };
+
+    pool::run_with_scratch(size.div_ceil(span), threads, block * (sources.len() + 1), &|task, scratch| {
+        let (result, spares) = scratch.split_at_mut(block);
+        let (first, end) = (task * span, size.min((task + 1) * span));
+        for start in (first..end).step_by(block) {
+            let count = block.min(end - start);
+            let mut operands = [&[][..]; MAX_OPERANDS];
+            for ((operand, source), spare) in operands.iter_mut().zip(sources).zip(spares.chunks_mut(block)) {
+                // A lone number is still there from the first block.
+                let repeats = start > first && source.layout.strides[..] == [0];
+                *operand = if repeats { spare } else { source.view(start, count, spare) };
+            }
+            let compute = |out: &mut [f32]| math::map_loop(op)(&operands[..sources.len()], out);
+            // SAFETY: each block belongs to one task.
+            unsafe {
+                match sink.in_place(start, count) {
+                    _ if op == Elementwise::Copy => sink.store(start, &operands[0][..count]),
+                    Some(out) if count % 4 == 0 => compute(out),
+                    _ => {
+                        compute(&mut result[..count.next_multiple_of(4)]);
+                        sink.store(start, &result[..count]);
+                    }
+                }
+            }
+        }
+    })
+}
+
+pub fn take(table: &Input<[u8]>, rows: &[u32], sink: &Sink, size: usize) -> Result<()> {
+    let (width, source) = (size / rows.len(), Source::flat(table));
+    let block = BLOCK.min(size);
+    pool::run_with_scratch(size.div_ceil(block), pool::threads_for(size as u64 / 2), block, &|task, values| {
+        let (start, count) = (task * block, block.min(size - task * block));
+        let (mut done, mut row, mut column) = (0, start / width, start % width);
+        while done < count {
+            let length = (width - column).min(count - done);
+            source.load(rows[row] as usize * width + column, &mut values[done..][..length]);
+            (done, row, column) = (done + length, row + 1, 0);
+        }
+        // SAFETY: each block belongs to one task.
+        unsafe { sink.store(start, &values[..count]) };
+    })
+}

@@ -1,0 +1,126 @@
+//! Few rows against weights whose rows are contiguous: a few rows of weights at a time are read in place,
+//! scaled, and added to sums that stay in the first-level cache.
+
+use super::kernels::Kernels;
+use super::matrix::{Matrix, Sums, even_parts};
+use super::weights::{self, Weights};
+use crate::FloatType;
+use crate::cpu::simd::*;
+use bytemuck::{cast, cast_slice_mut};
+use std::array::from_fn;
+
+/// Rows of weights read at once. Their eight widened vectors leave x86 just enough registers.
+pub const STREAMS: usize = 4;
+
+/// Adds `inputs · b` to `totals`. Inputs lie as `[step][row][stream]`, and totals as `[group of eight columns][row]`.
+pub type Kernel = fn(inputs: &[f32], b: &Matrix, rows: usize, totals: &mut [[F; 2]]);
+
+fn depth(rows: usize, k: usize) -> usize {
+    k.min(weights::MAX_DEPTH / rows)
+}
+
+pub fn scratch(rows: usize, k: usize, columns: usize) -> usize {
+    crate::cpu::carved_size(&[depth(rows, k), rows * depth(rows, k), rows * columns.next_multiple_of(8)])
+}
+
+/// `ROWS` is 1, which keeps the inputs in registers, or 0 for any number.
+pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
+    inputs: &[f32],
+    b: &Matrix,
+    rows: usize,
+    totals: &mut [[F; 2]],
+) {
+    let (weights, span, rows) = (W::new(), b.span(), if ROWS == 0 { rows } else { ROWS });
+    let (inputs, steps) = (inputs.as_chunks::<STREAMS>().0, b.rows / STREAMS);
+    assert!(b.dtype.size() == W::SIZE && b.column_stride == 1 && b.columns >= 8);
+    assert!(rows > 0 && inputs.len() >= steps * rows && totals.len() == b.columns.div_ceil(8) * rows);
+    let (last, all_totals) = ((b.columns - 8) * W::SIZE, totals.as_mut_ptr_range());
+    for step in 0..steps {
+        // The streams lie far apart, so that each runs straight through memory.
+        let starts: [_; STREAMS] =
+            from_fn(|stream| span.as_ptr().wrapping_add((stream * steps + step) * b.row_stride * W::SIZE));
+        let inputs = inputs[step * rows..][..rows].as_ptr_range();
+        // SAFETY: the range holds a row.
+        let first_row = unsafe { *inputs.start }.map(splat);
+        let (mut at, mut total) = (0, all_totals.start);
+        while total != all_totals.end {
+            // SAFETY: `at` stops at a row's last eight weights, and every row lies within `span`.
+            let stored = starts.map(|start| unsafe { start.add(at).cast::<W::Stored>().read_unaligned() });
+            let widened = match weights.are_ordinary(&stored) {
+                true => stored.map(|stored| weights.widen_ordinary(stored)),
+                false => stored.map(|stored| weights.widen(stored)),
+            };
+            let mut row = inputs.start;
+            loop {
+                // SAFETY: `row` stays within `inputs`, and `total` takes one step for each of its rows in each group.
+                unsafe {
+                    let factors = if ROWS == 1 { first_row } else { (*row).map(splat) };
+                    *total = (0..STREAMS).fold(*total, |[even, odd], stream| {
+                        let add = |half: usize, sum| multiply_add::<FUSED>(factors[stream], widened[stream][half], sum);
+                        [add(0, even), add(1, odd)]
+                    });
+                    (row, total) = (row.add(1), total.add(1));
+                }
+                if ROWS == 1 || row == inputs.end {
+                    break;
+                }
+            }
+            // A ragged last group overlaps the one before it.
+            at = (at + 8 * W::SIZE).min(last);
+        }
+    }
+}
+
+/// Adds `a · b` to `sums`, unless `a` is out of `scale_inputs`' range.
+pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) -> Option<()> {
+    let (rows, columns, most) = (a.rows, b.columns, depth(a.rows, a.columns));
+    let ([spare, packed, totals], _) =
+        crate::cpu::carve(scratch, [most, rows * most, rows * columns.next_multiple_of(8)]);
+    let totals: &mut [[F; 2]] = cast_slice_mut(&mut totals[..rows * columns.next_multiple_of(8)]);
+    let [one_row, many_rows, one_stream] = kernels.axpy[b.dtype as usize];
+    for terms in even_parts(a.columns, most) {
+        let (steps, mut factor) = (terms.len() / STREAMS, 1.0);
+        let body = steps * STREAMS;
+        for row in 0..rows {
+            a.part(0..rows, terms.clone()).load_row(row, spare);
+            let spare = &mut spare[..terms.len().next_multiple_of(4)];
+            spare[terms.len()..].fill(0.0);
+            factor = weights::scale_inputs(spare, b.dtype)?;
+            for (step, inputs) in
+                packed.as_chunks_mut::<STREAMS>().0.iter_mut().skip(row).step_by(rows).take(steps).enumerate()
+            {
+                *inputs = from_fn(|stream| spare[stream * steps + step]);
+            }
+            (body..terms.len()).for_each(|term| packed[term * rows + row] = spare[term]);
+        }
+        totals.fill([splat(0.0); 2]);
+        if body > 0 {
+            let kernel = if rows == 1 { one_row } else { many_rows };
+            kernel(packed, &b.part(terms.start..terms.start + body, 0..columns), rows, totals);
+        }
+        if body < terms.len() {
+            one_stream(&packed[body * rows..], &b.part(terms.start + body..terms.end, 0..columns), rows, totals);
+        }
+        for row in 0..rows {
+            add_row(&totals[row..], rows, b.dtype, factor, &mut sums.rows(row..row + 1)[..columns]);
+        }
+    }
+    Some(())
+}
+
+/// Puts every `stride`th group of totals back in column order, and adds them to `sums`.
+fn add_row(totals: &[[F; 2]], stride: usize, weights: FloatType, factor: f32, sums: &mut [f32]) {
+    let group = |index: usize| {
+        let [even, odd] = totals[index * stride].map(|total| total * factor);
+        if weights == FloatType::Float32 { [even, odd] } else { cast(interleave(bits(even), bits(odd))) }
+    };
+    let (whole, rest) = sums.as_chunks_mut::<8>();
+    for (index, sums) in whole.iter_mut().enumerate() {
+        let ([low, high], old) = (group(index), cast::<_, [F; 2]>(*sums));
+        *sums = cast([old[0] + low, old[1] + high]);
+    }
+    if !rest.is_empty() {
+        let last: [f32; 8] = cast(group(whole.len()));
+        rest.iter_mut().rev().zip(last.iter().rev()).for_each(|(sum, total)| *sum += total);
+    }
+}

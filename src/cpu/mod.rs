@@ -1,0 +1,56 @@
+//! The CPU device: SIMD kernels, on one thread or several.
+
+mod access;
+mod attention;
+pub mod cast;
+mod halves;
+mod map;
+mod math;
+pub mod matmul;
+pub mod memory;
+mod normalize;
+pub mod pool;
+mod reduce;
+mod shared;
+pub mod simd;
+mod topk;
+
+use crate::job::{Input, Job, Output};
+use crate::{Result, Saturate};
+use access::Sink;
+pub use math::map_loop;
+
+pub fn run(job: Job, inputs: &[Input<[u8]>], output: Output<&mut [u8]>) -> Result<()> {
+    let size = output.layout.size();
+    let saturate = match job {
+        Job::Map { saturate, .. } | Job::Matmul { saturate, .. } => saturate,
+        _ => Saturate::No,
+    };
+    let sink = &Sink::new(output, saturate);
+    match job {
+        Job::Map { op, .. } => map::map(op, inputs, sink, size),
+        Job::Matmul { activation, .. } => matmul::matmul(activation, inputs, sink),
+        Job::Reduce { op, kept } => reduce::reduce(op, kept, &inputs[0], sink),
+        Job::Normalize { kind, eps } => normalize::normalize(kind, eps, inputs, sink),
+        Job::Attention { causal, scale } => attention::attention(causal, scale, inputs, sink),
+        Job::Take { rows } => map::take(&inputs[0], rows, sink, size),
+        Job::TopK { k } => topk::topk(k, &inputs[0], sink),
+    }
+}
+
+/// How much scratch `carve` takes for these parts.
+#[inline(never)]
+fn carved_size(lengths: &[usize]) -> usize {
+    lengths.iter().fold(0, |total: usize, length| total.saturating_add(length.saturating_add(15) / 16 * 16))
+}
+
+/// Cuts parts that each start on a cache line from `scratch`, and returns the rest with them.
+#[inline(always)]
+fn carve<const N: usize>(mut scratch: &mut [f32], lengths: [usize; N]) -> ([&mut [f32]; N], &mut [f32]) {
+    let parts = lengths.map(|length| {
+        let part;
+        (part, scratch) = std::mem::take(&mut scratch).split_at_mut(length.next_multiple_of(16));
+        part
+    });
+    (parts, scratch)
+}

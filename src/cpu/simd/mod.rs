@@ -1,0 +1,111 @@
+//! 128-bit vectors: the only home of intrinsics. Off wasm they are arrays, which the compiler vectorises.
+
+mod ops;
+
+pub use ops::*;
+
+use bytemuck::{Pod, Zeroable, cast};
+
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+type Raw = core::arch::wasm32::v128;
+#[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+type Raw = [u32; 4];
+
+/// Whether this build has fused multiply-adds, whose rounding varies between processors.
+pub const RELAXED: bool = cfg!(target_feature = "relaxed-simd");
+
+macro_rules! vectors {
+    ($($(#[$doc:meta])* $name:ident: $lane:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub struct $name(Raw);
+
+        // SAFETY: sixteen plain bytes, for which every pattern is valid.
+        unsafe impl Zeroable for $name {}
+        // SAFETY: as above.
+        unsafe impl Pod for $name {}
+
+        impl $name {
+            #[inline(always)]
+            pub fn lanes(self) -> [$lane; 16 / size_of::<$lane>()] {
+                cast(self)
+            }
+        }
+    )*};
+}
+
+vectors! {
+    /// Four float32 lanes.
+    F: f32;
+    /// Two float64 lanes.
+    D: f64;
+    /// Bits: four 32-bit lanes, unless a function's name gives another width.
+    I: i32;
+}
+
+#[inline(always)]
+pub fn bits(x: F) -> I {
+    cast(x)
+}
+
+#[inline(always)]
+pub fn from_bits(x: I) -> F {
+    cast(x)
+}
+
+/// `a` where the mask is set, `b` elsewhere.
+#[inline(always)]
+pub fn pick(mask: I, a: F, b: F) -> F {
+    from_bits(select(mask, bits(a), bits(b)))
+}
+
+#[inline(always)]
+pub fn multiply_add<const FUSED: bool>(a: F, b: F, sum: F) -> F {
+    if FUSED { relaxed_multiply_add(a, b, sum) } else { sum + a * b }
+}
+
+/// Four lanes as two pairs of float64.
+#[inline(always)]
+pub fn promote(x: F) -> [D; 2] {
+    [promote_low(x), promote_low(from_bits(shuffle::<2, 3, 2, 3>(bits(x), bits(x))))]
+}
+
+#[inline(always)]
+pub fn demote([low, high]: [D; 2]) -> F {
+    from_bits(shuffle::<0, 1, 4, 5>(bits(demote_low(low)), bits(demote_low(high))))
+}
+
+/// `a0 b0 a1 b1` and `a2 b2 a3 b3`.
+#[inline(always)]
+pub fn interleave(a: I, b: I) -> [I; 2] {
+    [shuffle::<0, 4, 1, 5>(a, b), shuffle::<2, 6, 3, 7>(a, b)]
+}
+
+#[inline(always)]
+pub fn transpose([a, b, c, d]: [I; 4]) -> [I; 4] {
+    let join = |x, y| [shuffle::<0, 1, 4, 5>(x, y), shuffle::<2, 3, 6, 7>(x, y)];
+    let ([ab_low, ab_high], [cd_low, cd_high]) = (interleave(a, b), interleave(c, d));
+    cast([join(ab_low, cd_low), join(ab_high, cd_high)])
+}
+
+#[inline(always)]
+pub fn lane_sum(x: F) -> f32 {
+    let pairs = x + from_bits(shuffle::<2, 3, 2, 3>(bits(x), bits(x)));
+    (pairs + from_bits(shuffle::<1, 1, 1, 1>(bits(pairs), bits(pairs)))).lanes()[0]
+}
+
+/// Hides a constant from the compiler, so that it stays in a register: engines rebuild a visible vector
+/// constant on every turn of a loop.
+#[inline(always)]
+pub fn pinned<T: Copy>(constant: &T) -> T {
+    // SAFETY: a reference is valid to read.
+    unsafe { std::ptr::read_volatile(constant) }
+}
+
+/// Whether the processor has x86's sixteen vector registers, not Arm's thirty-two. WebAssembly does not say,
+/// but only x86 gives the NaN of an invalid operation a negative sign.
+pub fn has_few_registers() -> bool {
+    let infinity = splat(std::hint::black_box(f32::INFINITY));
+    bits(infinity * splat(std::hint::black_box(0.0))).lanes()[0] < 0
+}

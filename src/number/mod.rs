@@ -1,0 +1,135 @@
+//! Element types, and the scalar rounding that every fast path must match.
+
+mod scalar;
+
+pub use scalar::round;
+pub(crate) use scalar::{exact_value, jam, jam_integer};
+
+use half::{bf16, f16};
+use std::fmt;
+
+/// What a tensor stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatType {
+    /// IEEE 754 binary16.
+    Float16,
+    /// The upper half of a float32.
+    BFloat16,
+    /// IEEE 754 binary32.
+    Float32,
+}
+
+/// What a cast converts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum DType {
+    Float(FloatType),
+    Float64,
+    Bool,
+    Int8,
+    Uint8,
+    Int16,
+    Uint16,
+    Int32,
+    Uint32,
+    Int64,
+    Uint64,
+}
+
+/// What becomes of values beyond a float type's range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Saturate {
+    /// They become infinite, as in IEEE 754.
+    #[default]
+    No,
+    /// They become the largest finite value, and so do infinities.
+    All,
+    /// They become the largest finite value, but infinities stay.
+    Finite,
+}
+
+impl Saturate {
+    /// The float32 bits of the largest magnitude that is clamped.
+    pub(crate) fn reach(self) -> u32 {
+        [0.0, f32::INFINITY, f32::MAX][self as usize].to_bits()
+    }
+}
+
+impl FloatType {
+    /// The size of one element in bytes.
+    pub const fn size(self) -> usize {
+        if matches!(self, Self::Float32) { 4 } else { 2 }
+    }
+
+    /// The largest finite value.
+    pub const fn max(self) -> f32 {
+        match self {
+            Self::Float16 => f16::MAX.to_f32_const(),
+            Self::BFloat16 => bf16::MAX.to_f32_const(),
+            Self::Float32 => f32::MAX,
+        }
+    }
+}
+
+impl DType {
+    pub(crate) const FLOAT32: Self = Self::Float(FloatType::Float32);
+
+    /// The size of one element in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            Self::Float(float) => float.size(),
+            Self::Bool | Self::Int8 | Self::Uint8 => 1,
+            Self::Int16 | Self::Uint16 => 2,
+            Self::Int32 | Self::Uint32 => 4,
+            Self::Float64 | Self::Int64 | Self::Uint64 => 8,
+        }
+    }
+}
+
+impl fmt::Display for FloatType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(["float16", "bfloat16", "float32"][*self as usize])
+    }
+}
+
+mod sealed {
+    pub trait Sealed: bytemuck::Pod {}
+}
+
+/// A Rust type that casts convert.
+pub trait Element: sealed::Sealed {
+    /// Its name at run time.
+    const DTYPE: DType;
+}
+
+/// A Rust type that tensors store.
+pub trait Float: Element {
+    /// Its name at run time.
+    const FLOAT_TYPE: FloatType;
+}
+
+macro_rules! elements {
+    ($($type:ty: $dtype:expr),*) => {$(
+        impl sealed::Sealed for $type {}
+        impl Element for $type {
+            const DTYPE: DType = $dtype;
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($type:ty: $name:ident),*) => {$(
+        elements!($type: DType::Float(FloatType::$name));
+        impl Float for $type {
+            const FLOAT_TYPE: FloatType = FloatType::$name;
+        }
+    )*};
+}
+
+floats!(f16: Float16, bf16: BFloat16, f32: Float32);
+elements!(f64: DType::Float64, i8: DType::Int8, u8: DType::Uint8, i16: DType::Int16, u16: DType::Uint16);
+elements!(i32: DType::Int32, u32: DType::Uint32, i64: DType::Int64, u64: DType::Uint64);
+
+/// The binary expansion of 1/π, from 32 places before the point, for reducing large angles.
+pub(crate) const INVERSE_PI_BITS: [u32; 8] =
+    [0, 0x517cc1b7, 0x27220a94, 0xfe13abe8, 0xfa9a6ee0, 0x6db14acc, 0x9e21c820, 0xff28b1d5];

@@ -1,0 +1,120 @@
+//! Tensors. Each call is checked here, once, and handed to a device as a plain [`Job`](crate::job::Job).
+
+mod arithmetic;
+mod attention;
+mod device;
+mod layers;
+mod matmul;
+mod moves;
+mod startup;
+mod target;
+mod transfer;
+mod views;
+
+pub use attention::AttentionOptions;
+pub use device::Device;
+pub use matmul::MatmulOptions;
+pub use target::Target;
+#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
+pub(crate) use {device::Memory, transfer::Reading};
+
+use crate::error::ensure;
+use crate::layout::{self, Layout, List, MAX_RANK};
+use crate::{FloatType, Result};
+use device::Storage;
+use std::rc::Rc;
+
+/// A row-major array of floats on a device. A clone or a view shares its storage.
+#[derive(Clone)]
+pub struct Tensor {
+    pub(crate) storage: Rc<Storage>,
+    pub(crate) layout: Layout,
+    device: Device,
+}
+
+/// An operand of elementwise arithmetic.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Operand<'a> {
+    Tensor(&'a Tensor),
+    Number(f32),
+}
+
+impl Tensor {
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The number of elements.
+    pub fn size(&self) -> usize {
+        self.layout.size()
+    }
+
+    /// What it stores.
+    pub fn dtype(&self) -> FloatType {
+        self.storage.dtype
+    }
+
+    /// Where it lives.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn rank(&self) -> usize {
+        self.layout.rank()
+    }
+
+    #[inline(never)]
+    fn view(&self, layout: Layout) -> Self {
+        Self { storage: self.storage.clone(), layout, device: self.device.clone() }
+    }
+
+    /// A tensor whose every element the caller goes on to write.
+    #[inline(never)]
+    fn unwritten(shape: &[usize], dtype: FloatType, device: &Device, is_upload: bool) -> Result<Self> {
+        check_rank(shape.len())?;
+        let (bytes, limit) = (layout::size(shape).saturating_mul(dtype.size()), device.max_tensor_bytes());
+        ensure!(
+            bytes <= limit,
+            OutOfMemory,
+            "a {dtype} tensor of shape {} is above this device's limit of {limit} bytes; split it into smaller tensors",
+            List(shape)
+        );
+        let storage = Rc::new(device.allocate(bytes, dtype, is_upload)?);
+        Ok(Self { storage, layout: Layout::contiguous(shape), device: device.clone() })
+    }
+
+    /// The position of an axis that may count from the end.
+    #[inline(never)]
+    fn axis(&self, axis: i64) -> Result<usize> {
+        let rank = self.rank() as i64;
+        ensure!(
+            (-rank..rank).contains(&axis),
+            InvalidArgument,
+            "axis {axis} is out of range; use one of the {rank} axes of shape {}",
+            self.layout.shape
+        );
+        Ok((if axis < 0 { axis + rank } else { axis }) as usize)
+    }
+
+    #[inline(never)]
+    fn require_rank(&self, name: &str, least: usize) -> Result<()> {
+        let shape = self.layout.shape;
+        ensure!(self.rank() >= least, ShapeMismatch, "{name} has shape {shape}; give it at least {least} axes");
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn require_shape(&self, name: &str, expected: &[usize]) -> Result<()> {
+        let shape = self.layout.shape;
+        ensure!(*shape == *expected, ShapeMismatch, "{name} has shape {shape}; it must have shape {}", List(expected));
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn check_rank(rank: usize) -> Result<()> {
+    ensure!(rank <= MAX_RANK, InvalidArgument, "a tensor cannot have {rank} axes; merge them into at most {MAX_RANK}");
+    Ok(())
+}
