@@ -40,7 +40,8 @@ async function assertWithinWasmBudget(t) {
   assert.ok(bytes > WEIGHT_BYTES && bytes < WASM_BUDGET_BYTES, `${bytes} bytes of wasm memory`);
 }
 
-test("a failed download is reported, and trying again loads the model", async () => {
+test("a failed download is reported, and trying again loads the model", async (t) => {
+  t.after(() => (site.hub.fault = undefined));
   await openWithoutSampling(visitor);
   site.hub.fault = "unavailable";
   await visitor.click("#load");

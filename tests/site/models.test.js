@@ -22,10 +22,10 @@ const ENVIRONMENTS = [
 
 const entryPoints = [join(root, "tests/site/support/model-runs.js")];
 const { outputFiles } = await build({ entryPoints, bundle: true, format: "esm", external: ["halfmat"], write: false });
-const GENERATED = {
-  "/": ["text/html", '<!doctype html><script type="importmap">{ "imports": { "halfmat": "/dist/index.js" } }</script>'],
-  "/model-runs.js": ["text/javascript", outputFiles[0].text],
-};
+const PAGE = `<!doctype html>
+  <script type="importmap">{ "imports": { "halfmat": "/dist/index.js" } }</script>
+  <script type="module">import * as modelRuns from "/model-runs.js"; window.modelRuns = modelRuns;</script>`;
+const GENERATED = { "/": ["text/html", PAGE], "/model-runs.js": ["text/javascript", outputFiles[0].text] };
 const server = await serve({ "/dist/": join(root, "dist"), "/models/": await ensureModels(SMOLLM2, MINILM) }, {
   intercept(request, response) {
     const [type, body] = GENERATED[request.url] ?? [];
@@ -51,7 +51,7 @@ for (const { name, engine, device, replies, countedSteps } of ENVIRONMENTS) {
 
     async function run(method, { repository }, dtype, ...inputs) {
       const setup = { folder: `/models/${repository}`, device, dtype };
-      const result = await browser.evaluate(async (name, ...args) => (await import("/model-runs.js"))[name](...args), method, setup, ...inputs);
+      const result = await browser.evaluate((name, ...args) => window.modelRuns[name](...args), method, setup, ...inputs);
       assert.equal(result.device, device);
       if (device === "webgpu") assert.equal(result.shaderF16, true);
       return result;
