@@ -11,6 +11,7 @@ async function expectChecksPassOn(visitor, device) {
   await visitor.waitForText("#device", device);
   await visitor.waitForText("#cast-verdict", /Every bit right/);
   await visitor.waitForText("#product-verdict", /Within the bound/);
+  assert.deepEqual(site.notFound.splice(0), []);
   assert.match(await visitor.text("#reason"), /\w+ \w+/);
   assert.deepEqual(await visitor.texts("#cast-rows tr:nth-child(2) td"), ["π", "0x4248", "0x4049"]);
 }

@@ -17,8 +17,10 @@ export async function startSite() {
   process.env.VITE_HUB_URL = hub.url;
   await build({ configFile: join(root, "www/vite.config.ts"), logLevel: "error", build: { outDir } });
 
+  const notFound = [];
   const server = await serve({ [PREFIX]: outDir }, {
     intercept(request, response) {
+      response.on("finish", () => response.statusCode === 404 && request.url.startsWith(PREFIX) && notFound.push(request.url));
       if (!/\/chat\.worker-[\w-]+\.js$/.test(request.url)) return false;
       const script = readFileSync(join(outDir, request.url.slice(PREFIX.length)), "utf8");
       response.writeHead(200, { "Content-Type": "text/javascript" }).end(`(${watchWasmMemory})();\n${script}`);
@@ -29,6 +31,8 @@ export async function startSite() {
     hub,
     /** A folder for a test's own files. */
     scratch,
+    /** The site's own files that a browser asked for and the build lacks. */
+    notFound,
     origin: server.url,
     urlOf: (page) => `${server.url}${PREFIX}${page}.html`,
     async close() {
