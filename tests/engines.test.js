@@ -28,7 +28,7 @@ for (const [name, { options, path, defaultLimits }] of Object.entries(RUNS)) {
       if (defaultLimits) await engine.call("suite/kit/adapter.js", "holdToDefaultLimits");
       const taken = await engine.call("suite/kit/runner.js", "start", options);
       assert.deepEqual(taken, { ...taken, ...path });
-      return taken;
+      return { ...taken, thorough: path.device === "wasm" || process.env.HALFMAT_THOROUGH === "1" };
     };
     const info = await start();
     t.diagnostic(JSON.stringify(info));

@@ -36,15 +36,17 @@ test("publint finds nothing", () => assert.match(tool("publint", "run", pack().t
 test("are-the-types-wrong finds nothing", () => assert.match(tool("attw", pack().tarball, "--profile", "esm-only", "--no-color"), /node16 \(from ESM\).*ESM/));
 
 const TYPE_LIBRARIES = {
-  "without Float16Array or WebGPU types, for a bundler": { files: ["consumer.ts"], lib: ["es2022", "dom"], types: [], module: "preserve" },
-  "for Node, without the DOM": { files: ["consumer.ts"], lib: ["es2022"], types: ["@types/node"], module: "nodenext" },
-  "with Float16Array and WebGPU types": { files: ["consumer.ts", "modern.ts"], lib: ["esnext", "dom"], types: ["@webgpu/types"], module: "nodenext" },
+  "without Float16Array, for a bundler": { files: ["consumer.ts"], lib: ["es2022", "dom"], types: [], module: "preserve" },
+  "for Node, without Float16Array or WebGPU types": { files: ["consumer.ts"], lib: ["es2022"], types: ["@types/node"], module: "nodenext" },
+  "with Float16Array, and the DOM's WebGPU types": { files: ["consumer.ts", "modern.ts"], lib: ["esnext", "dom"], types: [], module: "nodenext" },
+  // @webgpu/types conflicts with the DOM library's own WebGPU types, so its users skip the check of libraries.
+  "with @webgpu/types": { files: ["consumer.ts", "modern.ts"], lib: ["esnext", "dom"], types: ["@webgpu/types"], module: "nodenext", skipLibCheck: true },
 };
 
 for (const [name, { files, types, ...options }] of Object.entries(TYPE_LIBRARIES)) {
   test(`a strict TypeScript project compiles ${name}`, () => {
     cpSync(join(root, "tests/types"), project, { recursive: true });
-    const compilerOptions = { ...options, types: types.map((path) => join(root, "node_modules", path)), target: "es2022", strict: true, noEmit: true, pretty: false };
+    const compilerOptions = { ...options, types: types.map((path) => join(root, "node_modules", path)), target: "es2022", strict: true, skipDefaultLibCheck: true, noEmit: true, pretty: false };
     writeFiles(project, { "tsconfig.json": JSON.stringify({ files, compilerOptions }) });
     assert.equal(tool("tsc"), "");
   });

@@ -26,7 +26,7 @@ for (const name of ["node", "chromium", "webkit", "firefox"]) {
       });
     }
     await t.test("threads start from a worker", async () => {
-      assert.deepEqual(await fresh("fingerprintInWorker", { threads: 2 }), { threads: 2, deterministic: false, hashes });
+      assert.deepEqual(await fresh("fingerprintInWorker"), { threads: 2, deterministic: false, hashes });
     });
     await t.test("deterministic gives the bits that Node gives, from the first init or a later one", async () => {
       const expected = { threads: 2, deterministic: true, hashes: await deterministicHashes() };

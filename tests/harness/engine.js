@@ -17,6 +17,11 @@ const IMPORTS = {
   "@petamoriken/float16": "/node_modules/@petamoriken/float16/src/index.mjs",
 };
 
+// The page does the importing, since Firefox ignores the import map in a script from WebDriver.
+const PAGE = `<!doctype html>
+  <script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>
+  <script>window.callModule = async (url, name, ...args) => (await import(url))[name](...args);</script>`;
+
 const ENGINES = {
   webkit: { browser: "webkit" },
   chromium: { browser: "chromium" },
@@ -29,14 +34,13 @@ const ENGINES = {
 };
 
 async function startBrowser(project, origin, { browser: name, ...options }) {
-  writeFiles(project, { "index.html": `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>` });
+  writeFiles(project, { "index.html": PAGE });
   const browser = await launch(name, options);
   await browser.command("POST", "/timeouts", { script: WATCHDOG_MS });
   let pages = 0;
   return {
     reset: () => browser.open(`${origin}/?page=${pages++}`),
-    call: (module, ...rest) =>
-      browser.evaluate(async (url, name, ...args) => (await import(url))[name](...args), `${origin}/tests/${module}`, ...rest),
+    call: (module, ...rest) => browser.evaluate((...args) => window.callModule(...args), `/tests/${module}`, ...rest),
     close: browser.close,
   };
 }

@@ -2,7 +2,9 @@
 if (process.argv.includes("--dawn")) {
   const { create, globals } = await import("webgpu");
   Object.assign(globalThis, globals, { Window: class Window {} });
-  globals.GPUSupportedFeatures.prototype.values ??= globals.GPUSupportedFeatures.prototype.keys;
+  globals.GPUSupportedFeatures.prototype.values ??= function () {
+    return [...this].values();
+  };
   globalThis.navigator ??= {};
   navigator.gpu = create([]);
 }

@@ -2,7 +2,7 @@
 import { fingerprint } from "./workload.js";
 
 const port = globalThis.postMessage ? globalThis : (await import("node:worker_threads")).parentPort;
-fingerprint(JSON.parse(new URL(import.meta.url).searchParams.get("options"))).then(
+fingerprint({ threads: 2 }).then(
   (result) => port.postMessage({ result }),
   (error) => port.postMessage({ failure: `${error}\n${error.stack}` }),
 );

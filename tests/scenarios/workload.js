@@ -53,11 +53,10 @@ export async function fingerprint(...optionsInTurn) {
   return { threads: info.threads, deterministic: info.deterministic, hashes: Object.fromEntries(await Promise.all(reads)) };
 }
 
-/** The same inside a worker. */
-export async function fingerprintInWorker(options) {
-  const url = new URL("workload-worker.js", import.meta.url);
-  url.searchParams.set("options", JSON.stringify(options));
-  const worker = new (globalThis.Worker ?? (await import("node:worker_threads")).Worker)(url, { type: "module", execArgv: [] });
+/** The same inside a worker, on two threads. */
+export async function fingerprintInWorker() {
+  const { Worker } = globalThis.Worker ? globalThis : await import("node:worker_threads");
+  const worker = new Worker(new URL("workload-worker.js", import.meta.url), { type: "module", execArgv: [] });
   const { result, failure } = await new Promise((resolve, reject) => {
     if (worker.on) worker.on("message", resolve).on("error", reject);
     else Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: ({ message }) => reject(new Error(message)) });

@@ -5,6 +5,7 @@ import { FLOATS, HALVES, allPatterns, decodeAll, specialValues } from "./kit/flo
 import { ARITHMETIC, EXACT } from "./kit/functions.js";
 import * as model from "./kit/model.js";
 import { combinations, range, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { UNIT, expectClose, expectValues, sample, upload, uploadAnyhow } from "./kit/tensors.js";
 
 const { add, clamp, fma, mul, neg, signbit, sub, tensor, where } = halfmat;
@@ -12,7 +13,7 @@ const KEEP_THE_SIGN_OF_ZERO = ["neg", "abs", "where"];
 
 export default {
   ...casesFor(Object.entries(EXACT), ([name]) => `${name} is exact for all special values`, ([name, exact]) => () => {
-    for (const dtype of FLOATS) {
+    for (const dtype of sweep(FLOATS, 2)) {
       const rows = combinations(...Array(exact.length).fill(specialValues(dtype)))
         .filter(([x, low, high]) => !(name === "clamp" && low > high) && !(name === "signbit" && Number.isNaN(x)));
       const result = halfmat[name](...range(exact.length).map((i) => tensor(rows.map((row) => row[i]), { dtype })));
@@ -37,7 +38,7 @@ export default {
       [[], []], [[7], []], [[1], [67]], [[5, 1], [1, 7]], [[9, 33], [33]], [[9, 33], [9, 1]], [[2, 1, 5], [3, 1]], [[0, 3], [1, 3]], [[1], [0]],
       [[130, 70], [130, 70]], [[3000, 3], [3]], [[2, 1, 2, 1, 2, 1, 2, 3], [1, 3, 1, 2, 1, 2, 1, 3]],
     ];
-    for (const [shapes] of combinations(pairs, range(4))) {
+    for (const [shapes] of sweep(combinations(pairs, range(4)), 10)) {
       const operands = random.shuffle(shapes).map((shape) => sample(random, shape, random.pick(FLOATS), 1, 2));
       const result = sub(...operands.map((x) => uploadAnyhow(random, x)), { dtype: random.pick(FLOATS) });
       expectClose(result, model.map(ARITHMETIC.sub, ...operands), 0, JSON.stringify(shapes));

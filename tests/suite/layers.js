@@ -5,6 +5,7 @@ import { FLOATS, FORMATS } from "./kit/floats.js";
 import * as exact from "./kit/layers.js";
 import * as model from "./kit/model.js";
 import { combinations, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { UNIT, expectClose, expectValues, sample, upload, uploadAnyhow } from "./kit/tensors.js";
 
 const ROW_SHAPES = [[1], [3], [2, 3, 8], [5, 33], [3, 64], [2, 257], [2, 576], [1, 4099], [0, 4]];
@@ -26,7 +27,7 @@ function expectAttention(random, [heads, keyHeads, queries, keys, dim], { batch 
 export default {
   ...casesFor(FLOATS, (dtype) => `softmax of ${dtype} rows`, (dtype) => () => {
     const random = seeded(80);
-    for (const [shape, centre] of combinations([...ROW_SHAPES, [49_152]], [0, -1000])) {
+    for (const [shape, centre] of sweep(combinations([...ROW_SHAPES, [49_152]], [0, -1000]), 4)) {
       const x = sample(random, shape, dtype, centre - 8, centre + 8);
       const expected = exact.softmax(x);
       const result = softmax(uploadAnyhow(random, x));
@@ -44,7 +45,7 @@ export default {
 
   ...casesFor(FLOATS, (dtype) => `layerNorm and rmsNorm with ${dtype} operands`, (dtype) => () => {
     const random = seeded(81);
-    for (const [shape, eps] of combinations(ROW_SHAPES, [1e-5, 0.5])) {
+    for (const [shape, eps] of sweep(combinations(ROW_SHAPES, [1e-5, 0.5]), 3)) {
       const [x, weight, bias] = [shape, shape.slice(-1), shape.slice(-1)].map((shape) => sample(random, shape, dtype));
       const [input, scale, shift] = [x, weight, bias].map((values) => uploadAnyhow(random, values));
       expectClose(layerNorm(input, scale, shift, { eps }), exact.layerNorm(x, weight, bias, eps), 32 * UNIT, `layerNorm [${shape}]`);
@@ -73,7 +74,7 @@ export default {
 
   ...casesFor(FLOATS, (dtype) => `attention over ${dtype} keys, grouped and causal`, (dtype) => () => {
     const random = seeded(84);
-    for (const [shape, causal] of combinations(ATTENTION_SHAPES, [false, true])) expectAttention(random, shape, { dtype, causal });
+    for (const [shape, causal] of sweep(combinations(ATTENTION_SHAPES, [false, true]), 5)) expectAttention(random, shape, { dtype, causal });
   }),
 
   "attention with batches, a scale and large scores"() {
@@ -85,7 +86,7 @@ export default {
 
   "a mask broadcasts and is added, and a fully masked row gives zeros"() {
     const random = seeded(86);
-    for (const [shape, causal] of combinations([[150], [5, 1], [5, 150], [4, 1, 150], [2, 1, 1, 150], [2, 4, 5, 150]], [false, true])) {
+    for (const [shape, causal] of sweep(combinations([[150], [5, 1], [5, 150], [4, 1, 150], [2, 1, 1, 150], [2, 4, 5, 150]], [false, true]), 4)) {
       const mask = sample(random, shape, random.pick(FLOATS), -2, 2);
       mask.data = mask.data.map((value, i) => (random.chance(0.3) || (mask.data.length > 150 && i < 290) ? -Infinity : value));
       expectAttention(random, [4, 2, 5, 150, 8], { batch: [2], mask, causal });

@@ -3,6 +3,7 @@ import { casesFor } from "./kit/assert.js";
 import { FLOATS } from "./kit/floats.js";
 import { expectProduct } from "./kit/products.js";
 import { combinations, range, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { sample } from "./kit/tensors.js";
 
 const around = (sizes) => [...new Set(sizes.flatMap((size) => [size - 1, size, size + 1]))];
@@ -16,38 +17,38 @@ function check(random, [m, k, n], [typeA, typeB], [transposeA, transposeB]) {
 }
 
 export default {
-  ...casesFor(MIXES, (mix) => `${mix.join(" × ")} around every edge of m, k and n`, (mix) => () => {
+  ...casesFor(MIXES, (mix) => `${mix.join(" × ")} around the edges of m, k and n`, (mix) => () => {
     const random = seeded(10 + MIXES.indexOf(mix));
     const small = () => random.pick([3, 8, 13, 24, 35]);
     const rows = () => random.pick([1, 1, 2, 4, 7, 17, 35]);
-    // Each size meets both layouts of the weight; the layout of `a` is drawn.
-    for (const transposeB of [false, true]) {
-      const shapes = [
-        ...Array.from(new Set([...ROWS, ...EDGES]), (m) => [m, small(), small()]),
-        ...EDGES.flatMap((size) => [[rows(), size, small()], [rows(), small(), size]]),
-      ];
-      for (const shape of shapes) check(random, shape, mix, [random.chance(0.5), transposeB]);
-    }
+    const shapes = [
+      ...Array.from(new Set([...ROWS, ...EDGES]), (m) => [m, small(), small()]),
+      ...EDGES.flatMap((size) => [[rows(), size, small()], [rows(), small(), size]]),
+    ];
+    // Every device tries every size on the mix that models use. The layout of `a` is drawn for the others.
+    const products = combinations(shapes, [false, true]);
+    if (`${mix}` === "float32,bfloat16") for (const [shape, transposeB] of products) check(random, shape, mix, [false, transposeB]);
+    for (const [shape, transposeB] of sweep(products, 3)) check(random, shape, mix, [random.chance(0.5), transposeB]);
   }),
 
   ...casesFor(FLOATS, (dtype) => `1 to 260 rows against a ${dtype} weight of several blocks`, (dtype) => () => {
     const random = seeded(20);
-    for (const [k, n] of [[131, 77], [136, 80]]) {
-      const weight = sample(random, [k, n], dtype);
-      for (const [m, transposeB] of combinations(ROWS, [false, true])) expectProduct(sample(random, [m, k], random.pick(FLOATS)), weight, { transposeB });
+    const weights = [[131, 77], [136, 80]].map((shape) => sample(random, shape, dtype));
+    for (const [weight, m, transposeB] of sweep(combinations(weights, ROWS, [false, true]), 3)) {
+      expectProduct(sample(random, [m, weight.shape[0]], random.pick(FLOATS)), weight, { transposeB });
     }
   }),
 
   "several blocks along all three axes at once"() {
     const random = seeded(21);
     const shapes = [[257, 513, 129], [130, 257, 515], [256, 256, 256], [65, 1025, 131], [1, 577, 1537], [1, 1024, 1024], [5, 1031, 521], [16, 768, 512]];
-    shapes.forEach((shape, i) => check(random, shape, MIXES[i], TRANSPOSES[i % 4]));
+    for (const [i, shape] of sweep([...shapes.entries()], 3)) check(random, shape, MIXES[i], TRANSPOSES[i % 4]);
   },
 
   "long sums with small outputs"() {
     const random = seeded(22);
     const shapes = [[1, 70_000, 1], [1, 65_537, 3], [3, 70_000, 2], [2, 16_385, 5], [8, 8192, 8], [17, 4097, 9], [1, 4095, 33], [33, 2049, 33]];
-    for (const [shape, transposeB] of combinations(shapes, [false, true])) {
+    for (const [shape, transposeB] of sweep(combinations(shapes, [false, true]), 4)) {
       check(random, shape, random.pick(MIXES), [false, transposeB]);
       // The bound is loose for long sums, but these integers sum exactly in any order, so a lost term shows.
       const [m, k, n] = shape;

@@ -5,6 +5,7 @@ import { FLOATS, FORMATS, HALVES, allPatterns, decodeAll, twoTo } from "./kit/fl
 import * as model from "./kit/model.js";
 import { expectProduct, expectedProduct } from "./kit/products.js";
 import { combinations, range, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { LAYOUTS, expectClose, expectValues, filled, sample, upload } from "./kit/tensors.js";
 
 /** Row counts and weight layouts that reach the one-row, few-row and tiled kernels. */
@@ -14,7 +15,7 @@ const PATHS = combinations([1, 4, 37], [false, true]);
 function expectDot(left, right, dtype, expected) {
   const k = left.length;
   expectValues(matmul(tensor(left, { dtype }), tensor(right, { dtype })), [expected]);
-  for (const [m, transposeB] of PATHS) {
+  for (const [m, transposeB] of sweep(PATHS, 3)) {
     const a = upload({ ...model.array([m, k], (i) => left[i % k]), dtype });
     const b = upload({ ...(transposeB ? model.array([9, k], (i) => right[i % k]) : model.array([k, 9], (i) => right[Math.floor(i / 9)])), dtype });
     expectValues(matmul(a, b, { transposeB }), Array(m * 9).fill(expected), `${m} rows, transposeB ${transposeB}`);
@@ -36,14 +37,15 @@ export default {
       [[4, 5], [3, 5, 2]], [[7, 9, 5], [5, 11]], [[0, 4, 5], [5, 3]], [[1, 4, 5], [0, 5, 3]], [[4, 0], [0, 3]], [[0], [0]], [[0, 5], [5, 3]],
       [[4, 5], [5, 0]], [[2, 1, 2, 1, 2, 1, 3, 4], [2, 1, 2, 1, 2, 4, 3]], [[9, 1, 64], [9, 64, 33]], [[3, 35, 17], [3, 17, 41]],
     ];
-    for (const [[a, b], dtype, layout] of combinations(pairs, ["float16", "float32"], Object.keys(LAYOUTS))) {
+    for (const [a, b] of pairs) expectProduct(sample(random, a), sample(random, b, "bfloat16"));
+    for (const [[a, b], dtype, layout] of sweep(combinations(pairs, ["float16", "float32"], Object.keys(LAYOUTS)), 4)) {
       expectProduct(sample(random, a, dtype), sample(random, b, dtype), { layouts: [layout, layout] });
     }
   },
 
   "operands may be views with padding and odd offsets"() {
     const random = seeded(31);
-    for (const [[m, transposeB], dtype, [k, n]] of combinations(PATHS, FLOATS, [[67, 35], [64, 32], [61, 29]])) {
+    for (const [[m, transposeB], dtype, [k, n]] of sweep(combinations(PATHS, FLOATS, [[67, 35], [64, 32], [61, 29]]), 5)) {
       expectProduct(sample(random, [m, k], dtype), sample(random, [k, n], dtype), { layouts: ["sliced", "sliced"], transposeB });
     }
   },
@@ -51,7 +53,7 @@ export default {
   "operands and bias with no unit stride"() {
     const random = seeded(32);
     const spread = (x) => upload({ ...model.array([...x.shape, 2], (i) => (i % 2 ? x.data[i >> 1] : NaN)), dtype: x.dtype }).slice(-1, 1).reshape(x.shape);
-    for (const [m, dtype] of combinations([1, 4, 37], FLOATS)) {
+    for (const [m, dtype] of sweep(combinations([1, 4, 37], FLOATS), 2)) {
       const [a, b, bias] = [[2, m, 19], [19, 21], [21]].map((shape) => sample(random, shape, dtype));
       const expected = expectedProduct(a, b, { bias });
       expectClose(matmul(spread(a), spread(b), { bias: spread(bias) }), expected, expected.tolerance);
@@ -60,7 +62,7 @@ export default {
 
   ...casesFor([undefined, "relu", "gelu", "silu"], (activation) => `bias and ${activation ?? "no"} activation`, (activation) => () => {
     const random = seeded(33);
-    for (const [[m, transposeB], [k, n]] of combinations(PATHS, [[0, 5], [9, 35], [1100, 6]])) {
+    for (const [[m, transposeB], [k, n]] of sweep(combinations(PATHS, [[0, 5], [9, 35], [1100, 6]]), 3)) {
       const options = { transposeB, activation, bias: sample(random, [n], random.pick(FLOATS)), dtype: random.pick(FLOATS) };
       expectProduct(sample(random, [2, m, k]), sample(random, [k, n], "bfloat16"), options);
     }
@@ -68,7 +70,7 @@ export default {
   }),
 
   "a half result is the float32 result rounded once"() {
-    for (const [[m, transposeB], dtype] of combinations(PATHS, HALVES)) {
+    for (const [[m, transposeB], dtype] of sweep(combinations(PATHS, HALVES), 2)) {
       // The first term is lost, or the tie falls the wrong way, if a partial sum or the sum before the bias is rounded.
       const tie = twoTo(-FORMATS[dtype].fraction - 1);
       const a = model.array([m, 1200], (i) => ({ 0: tie, 600: 1 })[i % 1200] ?? 0);
@@ -77,7 +79,7 @@ export default {
   },
 
   "a half result overflows unless saturate is set"() {
-    for (const [m, saturate] of combinations([1, 4, 37], [false, true, "finite"])) {
+    for (const [m, saturate] of sweep(combinations([1, 4, 37], [false, true, "finite"]), 3)) {
       const top = saturate ? 65504 : Infinity;
       expectValues(matmul(filled([m, 1], 300), tensor([[300, -300, 1]]), { dtype: "float16", saturate }), range(m).flatMap(() => [top, -top, 300]));
     }
@@ -86,7 +88,7 @@ export default {
   "every finite float16 widens exactly, as weight and as activation"() {
     const values = decodeAll(allPatterns(), "float16").map((x) => (Number.isFinite(x) ? x : 0));
     const all = (shape) => ({ shape, data: values, dtype: "float16" });
-    for (const [m, transposeB] of combinations([1, 4, 17], [false, true])) {
+    for (const [m, transposeB] of sweep(combinations([1, 4, 17], [false, true]), 3)) {
       const picks = model.array([m, 16], (i) => Number(i % 16 === (Math.floor(i / 16) + m) % 16));
       expectProduct(picks, all([16, 4096]), { transposeB, exact: true });
     }
@@ -96,7 +98,7 @@ export default {
   "float16 subnormals and zeros with very large and tiny float32 partners"() {
     const random = seeded(34);
     const partners = [[twoTo(126), twoTo(-14)], [twoTo(100), twoTo(-14)], [twoTo(100), 60_000], [twoTo(17), 1], [1, twoTo(-14)], [twoTo(-90), twoTo(-14)], [twoTo(-115), 60_000]];
-    for (const [[m, transposeB], [scale, reach]] of combinations(PATHS, partners)) {
+    for (const [[m, transposeB], [scale, reach]] of sweep(combinations(PATHS, partners), 6)) {
       const halves = (shape) => {
         const x = sample(random, shape, "float16", reach / 1000, reach);
         return { ...x, data: x.data.map((value) => value * random.pick([1, 1, -1, 0, -0])) };
@@ -109,7 +111,7 @@ export default {
 
   "an infinity or NaN reaches only its own outputs"({ device }) {
     const random = seeded(35);
-    for (const [[m, transposeB], dtype] of combinations(PATHS, FLOATS)) {
+    for (const [[m, transposeB], dtype] of sweep(combinations(PATHS, FLOATS), 3)) {
       const [a, b] = [sample(random, [m, 67]), sample(random, [67, 35], dtype)];
       [[0, 0, Infinity], [31, 9, -Infinity], [66, 34, NaN], [5, 17, Infinity], [6, 17, -Infinity], [40, 20, Infinity]].forEach(([row, column, x]) => (b.data[row * 35 + column] = x));
       a.data[40] = 0;
@@ -124,7 +126,7 @@ export default {
 
   "a weight that is overwritten is read afresh"() {
     const random = seeded(36);
-    for (const [[m, transposeB], dtype] of combinations(PATHS, HALVES)) {
+    for (const [[m, transposeB], dtype] of sweep(combinations(PATHS, HALVES), 2)) {
       const a = sample(random, [m, 40]);
       const [left, weight] = [upload(a), filled([40, 40], 1, dtype)];
       for (const reach of [1, twoTo(-15)]) {

@@ -2,7 +2,7 @@
 import { checkProperty } from "./properties/run.js";
 
 export default {
-  "random programs agree with a float64 model": async ({ device }) => checkProperty("programs", 1, device === "wasm" ? 300 : 30),
-  "random and damaged safetensors files": async ({ device }) => checkProperty("reader", 1, device === "wasm" ? 500 : 40),
-  "random and hostile shapes": async ({ device }) => checkProperty("shapes", 1, device === "wasm" ? 2000 : 200),
+  "random programs agree with a float64 model": async ({ thorough }) => checkProperty("programs", 1, thorough ? 300 : 8),
+  "random and damaged safetensors files": async ({ thorough }) => checkProperty("reader", 1, thorough ? 500 : 20),
+  "random and hostile shapes": async ({ thorough }) => checkProperty("shapes", 1, thorough ? 2000 : 100),
 };

@@ -5,6 +5,7 @@ import { FLOATS, HALVES, allPatterns, decodeAll, specialValues } from "./kit/flo
 import { REDUCTIONS } from "./kit/functions.js";
 import * as model from "./kit/model.js";
 import { combinations, range, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { UNIT, expectClose, expectValues, sample, upload, uploadAnyhow } from "./kit/tensors.js";
 
 const { concat, copy, max, min, take, tensor, topk, zeros } = halfmat;
@@ -29,7 +30,7 @@ function expectTopk(x, values, k) {
 export default {
   ...casesFor(Object.entries(REDUCTIONS), ([name]) => `${name} over any axes`, ([name, exact]) => () => {
     const random = seeded(70);
-    for (const [[shape, axis], keepDims] of combinations(SHAPES_AND_AXES, [false, true])) {
+    for (const [[shape, axis], keepDims] of sweep(combinations(SHAPES_AND_AXES, [false, true]), 6)) {
       const x = sample(random, shape, random.pick(FLOATS), ...(name === "prod" ? [0.97, 1.03] : [-1, 1]));
       const expected = model.reduce(exact, x, { axis, keepDims });
       const magnitude = model.reduce(exact, model.map(Math.abs, x), { axis }).data;

@@ -4,6 +4,7 @@ import { casesFor, defer, equal, ok, sameElements, throws } from "./kit/assert.j
 import { FLOATS, HALVES, round } from "./kit/floats.js";
 import * as model from "./kit/model.js";
 import { combinations, range, seeded } from "./kit/random.js";
+import { sweep } from "./kit/sweep.js";
 import { expectClose, expectValues, filled, sample, upload } from "./kit/tensors.js";
 
 const { add, cast, copy, matmul, neg, tensor, zeros } = halfmat;
@@ -89,7 +90,7 @@ export default {
   ...casesFor(Object.entries(CALLS), ([name]) => `out of ${name}`, ([name, call]) => () => {
     const values = sample(seeded(5), [6, 6]);
     const plain = call(upload(values));
-    for (const dtype of FLOATS) {
+    for (const dtype of sweep(FLOATS, 1)) {
       const whole = filled([6, 9], -1, dtype);
       for (const out of [zeros([6, 6], { dtype }), whole.slice(1, 1, 7).transpose()]) {
         ok(call(upload(values), { out }) === out, "out is returned");

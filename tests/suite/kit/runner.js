@@ -1,6 +1,7 @@
 // Runs inside the engine. A module's default export maps names to cases; a case may return a note for the log.
 import { init, memory, tidy } from "halfmat";
 import { settle } from "./assert.js";
+import { planSweeps } from "./sweep.js";
 import { disposeOwned } from "./tensors.js";
 
 const load = async (module) => (await import(new URL(`../../${module}`, import.meta.url))).default;
@@ -28,6 +29,7 @@ async function finish(result) {
 /** A synchronous case runs in a `tidy`; an async one marks its tensors with `own`. None may leak. */
 export async function runCase(module, name, context) {
   const body = (await load(module))[name];
+  planSweeps(context, name);
   const before = memory();
   const note = await finish(body.constructor.name === "AsyncFunction" ? body(context) : tidy(() => body(context)));
   disposeOwned();
