@@ -12,6 +12,8 @@ export type ErrorCode =
 
 /** Every failure of a halfmat call. The message names the call, the offending value and the remedy. */
 export class HalfmatError extends Error {
+  /** Survives minifying. @internal */
+  static override readonly name = "HalfmatError";
   override name = "HalfmatError";
   readonly code: ErrorCode;
 

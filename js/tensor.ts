@@ -25,6 +25,8 @@ export interface ResultOptions {
 
 /** A row-major array of floats on a device. Dispose of it when done, or make it inside `tidy`. */
 export class Tensor {
+  /** Survives minifying. @internal */
+  static readonly name = "Tensor";
   declare readonly shape: readonly number[];
   declare readonly dtype: FloatType;
   declare readonly device: Device;

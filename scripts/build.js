@@ -15,7 +15,7 @@ const [dist, staging] = [join(root, "dist"), mkdtempSync(join(tmpdir(), "halfmat
 try {
   buildWasm(staging, BUILDS.filter((name) => only.length === 0 || only.includes(name)));
 
-  const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
+  const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, lineLimit: 160, target: "es2022" });
   const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });
   const define = { WORKER_SOURCE: JSON.stringify(`(()=>{${work.outputFiles[0].text}return module.work})()`) };
   await build({ ...options, entryPoints: ["js/index.ts", "js/worker.ts"], format: "esm", outdir: staging, define });

@@ -2,8 +2,8 @@
 import { builtin } from "../node.js";
 import type { Build } from "./builds.js";
 
-/** The threads builds' first and largest sizes, in pages; scripts/build.js links them so. */
-const PAGES = { initial: 32, maximum: 65536 };
+/** In pages: what scripts/lib/wasm.js links the threads builds with, and the one that wasm-bindgen adds. */
+const PAGES = { initial: 33, maximum: 65536 };
 const START_TIMEOUT_MS = 10_000;
 export const MAX_THREADS = 64;
 

@@ -51,7 +51,7 @@ export const DRIVERS = {
   }),
   webkit: (port, { sharedMemory = true }) => ({
     command: ["xvfb-run", "-a", "WebKitWebDriver", `--port=${port}`, "--host=127.0.0.1"],
-    env: sharedMemory ? { JSC_useSharedArrayBuffer: "1" } : {},
+    env: { JSC_useSharedArrayBuffer: sharedMemory ? "1" : "0" },
     capabilities: { "webkitgtk:browserOptions": { binary: miniBrowser(), args: ["--automation"] } },
   }),
 };
