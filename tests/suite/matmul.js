@@ -73,7 +73,7 @@ export default {
     for (const [[m, transposeB], dtype] of sweep(combinations(PATHS, HALVES), 2)) {
       // The first term is lost, or the tie falls the wrong way, if a partial sum or the sum before the bias is rounded.
       const tie = twoTo(-FORMATS[dtype].fraction - 1);
-      const a = model.array([m, 1200], (i) => ({ 0: tie, 600: 1 })[i % 1200] ?? 0);
+      const a = model.array([m, 1200], (i) => (i % 1200 === 0 ? tie : Number(i % 1200 === 600)));
       expectProduct(a, model.array([1200, 3], () => 1), { transposeB, dtype, bias: model.array([3], () => twoTo(-20)), exact: true });
     }
   },

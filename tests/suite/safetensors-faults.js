@@ -51,6 +51,10 @@ export default {
     await expectRefused(stalls, undefined, "invalid-file", "100");
   },
 
+  async "an entry with more than eight axes is the file's fault, not the caller's"() {
+    await expectRefused(withBody({ deep: entry(Array(9).fill(1), [0, 4]) }, 4), undefined, ["unsupported", "invalid-file"], "deep");
+  },
+
   async "a Git LFS pointer is named as one"() {
     const pointer = text(`version https://git-lfs.github.com/spec/v1\noid sha256:${"0".repeat(64)}\nsize 269060552\n`);
     for (const source of [pointer, streamOf(pointer, () => 1)]) await expectRefused(source, undefined, "invalid-file", "LFS");

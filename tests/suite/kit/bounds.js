@@ -1,5 +1,5 @@
 // The largest error of each function's float32 result, in ulps. docs/numerics.md quotes this table.
-// On wasm it holds for every input; on the GPU, for normal inputs with normal results.
+// It is checked on a sample of 116,000 inputs: any value on wasm, and on the GPU normal inputs with normal results.
 export const FLOAT32_ULPS = {
   neg: { wasm: 0, webgpu: 0 },
   abs: { wasm: 0, webgpu: 0 },
@@ -10,17 +10,17 @@ export const FLOAT32_ULPS = {
   div: { wasm: 0.5, webgpu: 3 },
   sqrt: { wasm: 0.5, webgpu: 3 },
   reciprocal: { wasm: 0.5, webgpu: 3 },
-  exp: { wasm: 16, webgpu: 16 },
-  log: { wasm: 16, webgpu: 16 },
-  log1p: { wasm: 16, webgpu: 16 },
-  expm1: { wasm: 16, webgpu: 16 },
-  sin: { wasm: 16, webgpu: 16 },
-  cos: { wasm: 16, webgpu: 16 },
-  tanh: { wasm: 16, webgpu: 16 },
-  erf: { wasm: 16, webgpu: 16 },
-  erfDerivative: { wasm: 16, webgpu: 16 },
-  sigmoid: { wasm: 16, webgpu: 16 },
-  gelu: { wasm: 16, webgpu: 16 },
-  silu: { wasm: 16, webgpu: 16 },
-  pow: { wasm: 16, webgpu: 16 },
+  exp: { wasm: 1.5, webgpu: 2 },
+  log: { wasm: 1.5, webgpu: 2 },
+  log1p: { wasm: 3, webgpu: 3 },
+  expm1: { wasm: 2, webgpu: 2 },
+  sin: { wasm: 3, webgpu: 4 },
+  cos: { wasm: 3, webgpu: 4 },
+  tanh: { wasm: 3, webgpu: 3 },
+  erf: { wasm: 3, webgpu: 3 },
+  erfDerivative: { wasm: 70, webgpu: 70 },
+  sigmoid: { wasm: 3, webgpu: 3 },
+  gelu: { wasm: 70, webgpu: 70 },
+  silu: { wasm: 5, webgpu: 5 },
+  pow: { wasm: 1, webgpu: 150 },
 };

@@ -1,6 +1,6 @@
 // The safetensors reader: a valid file loads bit for bit, and a damaged one is refused or loads as its header says.
 import { loadSafetensors, memory } from "halfmat";
-import { equal, isFailure } from "../kit/assert.js";
+import { equal, isFailure, ok } from "../kit/assert.js";
 import { ARRAY_TYPES, expectLoaded, layOut, randomEntry, rawFile, readFile, streamOf } from "../kit/files.js";
 import { range } from "../kit/random.js";
 
@@ -33,7 +33,11 @@ export async function readerProperty(random) {
   await expectLoaded(await load(file), entries, metadata);
 
   const damaged = random.pick(DAMAGE)(random, { pairs, file }) ?? write();
-  const loaded = await load(damaged).catch((error) => isFailure(error, ["invalid-file", "unsupported"]));
+  const loaded = await load(damaged).catch((error) => {
+    isFailure(error, ["invalid-file", "unsupported", "out-of-memory"]);
+    // Only a valid file may be too large: one with an empty entry that has a huge axis.
+    if (error.code === "out-of-memory") ok(readFile(damaged).entries.some(({ shape }) => Math.max(...shape) >= 2 ** 31), error.message);
+  });
   if (loaded) {
     const claimed = readFile(damaged);
     await expectLoaded(loaded, claimed.entries, claimed.metadata);

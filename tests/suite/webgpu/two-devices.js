@@ -66,6 +66,6 @@ export default {
   },
 
   "gpuView needs a contiguous tensor"() {
-    throws(() => zeros([2, 3]).transpose().gpuView(), "invalid-argument", "gpuView", "contiguous");
+    throws(() => zeros([2, 3]).transpose().gpuView(), "invalid-argument", "gpuView", /contiguous|strided/);
   },
 };
