@@ -1,7 +1,7 @@
 // Vite, webpack and Next.js, with no configuration but the two headers that allow threads.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -46,6 +46,12 @@ async function startServer(t, name, ...args) {
   return url;
 }
 
+/** One browser fetches one build, so the others are counted. */
+async function assertBundleRuns(folder) {
+  assert.equal(readdirSync(folder, { recursive: true }).filter((path) => path.endsWith(".wasm")).length, 4);
+  assertRan(await resultOfFolder(folder));
+}
+
 for (const [place, files] of [["a page", pageFiles()], ["a module worker", workerPageFiles()]]) {
   test(`Vite's development server, in ${place}`, async (t) => {
     writeFiles(project, { ...files, "vite.config.js": `export default { server: { headers: ${HEADERS} } };` });
@@ -55,15 +61,15 @@ for (const [place, files] of [["a page", pageFiles()], ["a module worker", worke
   test(`Vite's build, in ${place}`, async () => {
     writeFiles(project, files);
     tool("vite", "build", "--outDir", "vite-out");
-    assertRan(await resultOfFolder(join(project, "vite-out")));
+    await assertBundleRuns(join(project, "vite-out"));
   });
 
   test(`webpack 5, in ${place}`, async () => {
     writeFiles(project, files);
-    const log = tool("webpack", "./main.js", "--mode", "production", "--output-path", "webpack-out", "--no-performance");
+    const log = tool("webpack", "./main.js", "--mode", "production", "--output-path", "webpack-out", "--output-clean", "--no-performance");
     assert.match(log, /compiled successfully/);
     writeFiles(project, { "webpack-out/index.html": `<!doctype html><script src="./main.js"></script>` });
-    assertRan(await resultOfFolder(join(project, "webpack-out")));
+    await assertBundleRuns(join(project, "webpack-out"));
   });
 }
 

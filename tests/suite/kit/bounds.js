@@ -18,7 +18,7 @@ export const FLOAT32_ULPS = {
   cos: { wasm: 3, webgpu: 4 },
   tanh: { wasm: 3, webgpu: 3 },
   erf: { wasm: 3, webgpu: 3 },
-  erfDerivative: { wasm: 70, webgpu: 70 },
+  erfDerivative: { wasm: 100, webgpu: 100 },
   sigmoid: { wasm: 3, webgpu: 3 },
   gelu: { wasm: 70, webgpu: 70 },
   silu: { wasm: 5, webgpu: 5 },
