@@ -111,8 +111,11 @@ export class Tensor {
     release(handle);
   }
 
-  [Symbol.dispose](): void {
-    this.dispose();
+  declare [Symbol.dispose]: () => void;
+
+  static {
+    // Where the engine has no such symbol, compilers make `using` look for the registered one.
+    this.prototype[(Symbol.dispose ?? Symbol.for("Symbol.dispose")) as typeof Symbol.dispose] = this.prototype.dispose;
   }
 }
 

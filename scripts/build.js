@@ -15,10 +15,11 @@ const [dist, staging] = [join(root, "dist"), mkdtempSync(join(tmpdir(), "halfmat
 try {
   buildWasm(staging, BUILDS.filter((name) => only.length === 0 || only.includes(name)));
 
-  const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, lineLimit: 160, target: "es2022" });
+  const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
   const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });
   const define = { WORKER_SOURCE: JSON.stringify(`(()=>{${work.outputFiles[0].text}return module.work})()`) };
-  await build({ ...options, entryPoints: ["js/index.ts", "js/worker.ts"], format: "esm", outdir: staging, define });
+  // Line breaks stay, since Node prints the whole line of an uncaught error.
+  await build({ ...options, minify: false, minifySyntax: true, minifyIdentifiers: true, entryPoints: ["js/index.ts", "js/worker.ts"], format: "esm", outdir: staging, define });
   run(process.execPath, ["node_modules/typescript/bin/tsc", "--outDir", staging]);
 
   mkdirSync(dist, { recursive: true });

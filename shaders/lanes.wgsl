@@ -50,7 +50,7 @@ fn positive_power(base: F, y: F) -> F {
     }
     let by_logarithm = exp_of(y * log_of(base));
     let is_moderate = below(F(1e-37), by_logarithm) & below(by_logarithm, F(1e37));
-    return pick(equal(F(count), abs(y)) & is_moderate, select(product, 1.0 / product, y < F(0.0)), by_logarithm);
+    return pick(equal(F(count), abs(y)) & (is_moderate | invert(is_signed(y))), select(product, 1.0 / product, y < F(0.0)), by_logarithm);
 }
 
 fn high_product(a: U, b: U) -> U {

@@ -133,7 +133,8 @@ fn erf(x: F) -> F {
 
 fn erf_derivative(x: F) -> F {
     let a = min(absolute(x), splat(11.0));
-    return exp_of(negate(a * a)) * 1.1283792;
+    // The constant factor goes into the exponent, where it keeps the smallest normal results from underflowing.
+    return exp_of(0.12078224 - a * a);
 }
 
 fn sigmoid(x: F) -> F {
@@ -146,8 +147,9 @@ fn relu(x: F) -> F { return zero_where(at_most(x, splat(0.0)), x); }
 // Through the normal distribution's tail, so that small negative results keep their digits.
 fn gelu(x: F) -> F {
     let a = min(absolute(x), splat(15.0));
-    let tail = a * 0.5 * scaled_erfc(a * 0.70710677) * exp_of(a * a * -0.5);
-    return pick(is_signed(x), negate(tail), x - tail);
+    let scaled_tail = scaled_erfc(a * 0.70710677) * 0.5;
+    let decay = exp_of(a * a * -0.5);
+    return pick(is_signed(x), negate(a * scaled_tail * decay), x * (1.0 - scaled_tail * decay));
 }
 
 // e^-|x| is taken as a square, since it underflows before its product with x does.

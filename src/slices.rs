@@ -18,7 +18,7 @@ pub fn cast_bytes(source: &[u8], from: DType, target: &mut [u8], to: DType, satu
     ensure!(
         has_float || from == to,
         InvalidArgument,
-        "neither side is float16, bfloat16 or float32; cast to one of those first"
+        "there is no cast from {from} to {to}; go by way of a float type"
     );
     let count = source.len() / from.size();
     ensure!(

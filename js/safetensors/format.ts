@@ -35,7 +35,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export const isCounts = (value: unknown): value is number[] =>
   Array.isArray(value) && Array.from(value).every((count) => Number.isSafeInteger(count) && count >= 0);
 
-export const isMetadata = (value: unknown): value is Record<string, string> =>
+const isMetadata = (value: unknown): value is Record<string, string> =>
   isRecord(value) && Object.values(value).every((text) => typeof text === "string");
 
 export const countOf = (shape: readonly number[]): number => (shape.includes(0) ? 0 : shape.reduce((count, length) => count * length, 1));

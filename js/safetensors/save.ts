@@ -5,7 +5,7 @@ import { explain, invalid, refuse, show } from "../errors.js";
 import { read } from "../read.js";
 import { core } from "../runtime.js";
 import { handleOf, type Tensor } from "../tensor.js";
-import { countOf, describeTag, isCounts, isMetadata, isRecord, MAX_HEADER_BYTES, METADATA, TAGS } from "./format.js";
+import { countOf, describeTag, isCounts, isRecord, MAX_HEADER_BYTES, METADATA, TAGS } from "./format.js";
 import type { RawArray, Safetensors } from "./load.js";
 
 interface Part {
@@ -65,7 +65,9 @@ export async function saveSafetensors(contents: Pick<Safetensors, "tensors"> & P
     for (const [name, value] of Object.entries({ tensors, arrays, metadata })) {
       if (!isRecord(value) || className(value)) invalid(name, value, "pass a plain object");
     }
-    if (!isMetadata(metadata)) invalid("metadata", metadata, "every value in it must be a string");
+    for (const [key, text] of Object.entries(metadata)) {
+      if (typeof text !== "string") invalid(`metadata ${show(key)}`, text, "pass a string");
+    }
     const parts = [...Object.entries(tensors ?? {}).map(tensorPart), ...Object.entries(arrays).map(arrayPart)];
     // The widest elements go first, which aligns every entry.
     parts.sort((a, b) => b.bits - a.bits);

@@ -18,7 +18,10 @@ export function sharedMemory(): WebAssembly.Memory | string {
   if (globalThis.crossOriginIsolated === false && !builtin("worker_threads")) return "the page is not cross-origin isolated";
   try {
     const memory = new WebAssembly.Memory({ ...PAGES, shared: true });
-    structuredClone(memory);
+    // Posting, because WebKit's `structuredClone` refuses a memory that its workers would accept.
+    const { port1 } = new MessageChannel();
+    port1.postMessage(memory);
+    port1.close();
     return memory;
   } catch (error) {
     return `shared memory is not available (${error})`;

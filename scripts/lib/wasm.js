@@ -1,4 +1,5 @@
 // Compiles the crate to the four wasm builds, and to the two sets of JavaScript bindings that they share.
+import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -16,6 +17,13 @@ const SHARED_MEMORY = [
 const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue", "mutable-globals"];
 
 export const BUILDS = ["simd", "relaxed", "simd-threads", "relaxed-threads"];
+
+/** Any relaxed instruction but the kernels' multiply-add would break `deterministic`. @param {string} file */
+function checkRelaxedInstructions(file) {
+  const text = execFileSync("wasm-dis", ["--all-features", file], { encoding: "latin1", maxBuffer: 1 << 28 });
+  const stray = /\(\w+\.relaxed_(?!madd)\w+/.exec(text);
+  if (stray) throw new Error(`The compiler put ${stray[0].slice(1)} in ${file}.`);
+}
 
 /** Builds one variant into `folder`, and returns its bindings' text. @param {string} name @param {string} folder */
 function buildVariant(name, folder) {
@@ -49,6 +57,7 @@ function buildVariant(name, folder) {
   const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers"];
   const output = join(folder, `halfmat-${name}.wasm`);
   run("wasm-opt", ["-O2", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
+  if (relaxed) checkRelaxedInstructions(output);
   return bound;
 }
 

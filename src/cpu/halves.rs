@@ -42,7 +42,7 @@ pub struct BFloat16 {
 impl Half for BFloat16 {
     #[inline(always)]
     fn new() -> Self {
-        Self { upper: ints(pinned(&-0x1_0000)) }
+        Self { upper: ints(-0x1_0000) }
     }
 
     #[inline(always)]

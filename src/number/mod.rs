@@ -92,6 +92,19 @@ impl fmt::Display for FloatType {
     }
 }
 
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let kind = match self {
+            Self::Float(float) => return float.fmt(f),
+            Self::Bool => return f.write_str("bool"),
+            Self::Float64 => "float",
+            Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => "int",
+            Self::Uint8 | Self::Uint16 | Self::Uint32 | Self::Uint64 => "uint",
+        };
+        write!(f, "{kind}{}", self.size() * 8)
+    }
+}
+
 mod sealed {
     pub trait Sealed: bytemuck::Pod {}
 }

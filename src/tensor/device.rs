@@ -68,11 +68,8 @@ impl Device {
     #[inline(never)]
     pub(super) fn admit(&self, tensor: &Tensor) -> Result<()> {
         tensor.check_intact()?;
-        ensure!(
-            self.gpu() == tensor.device.gpu(),
-            InvalidArgument,
-            "the tensors are on different devices; move them to one with to()"
-        );
+        let same = self.gpu() == tensor.device.gpu();
+        ensure!(same, InvalidArgument, "the call mixes the wasm and webgpu devices; move its tensors to one with to()");
         Ok(())
     }
 }

@@ -30,7 +30,7 @@ fn narrow<H: Half>(source: &[u8], target: &mut [u8]) {
 /// `jam`, two lanes at a time.
 #[inline(always)]
 fn jam_lanes(pairs: [D; 2]) -> F {
-    let dropped: I = cast([(1u64 << 40) - 1; 2]);
+    let dropped = longs((1 << 40) - 1);
     demote(pairs.map(|x| cast((cast::<D, I>(x) | add_64(cast::<D, I>(x) & dropped, dropped)) & (dropped ^ ints(-1)))))
 }
 

@@ -25,7 +25,7 @@ pub fn fma(a: F, b: F, c: F) -> F {
         let c_part = sum - product;
         let outward_error = ((product - (sum - c_part)) + (c - c_part)) * sum;
         let (too_large, too_small) = (below_64(outward_error, zero), below_64(zero, outward_error));
-        cast(add_64(cast(sum), too_large) | ((too_large | too_small) & cast([1u64; 2])))
+        cast(add_64(cast(sum), too_large) | ((too_large | too_small) & longs(1)))
     })
 }
 
@@ -67,7 +67,7 @@ pub fn reduce_angle(x: F, quarters: u32) -> F {
 /// The bits of 0.5 for an odd number, and of 0 for an even one.
 #[inline(always)]
 fn odd_half(whole: D) -> I {
-    cast::<D, I>(whole * 0.5 - round_64(whole * 0.5)) & cast([u64::MAX >> 1; 2])
+    cast::<D, I>(whole * 0.5 - round_64(whole * 0.5)) & longs(i64::MAX)
 }
 
 /// Payne and Hanek's reduction: only a 96-bit window of 1/π bears on the angle's last two half turns.

@@ -41,7 +41,7 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
             from_fn(|stream| span.as_ptr().wrapping_add((stream * steps + step) * b.row_stride * W::SIZE));
         let inputs = inputs[step * rows..][..rows].as_ptr_range();
         // SAFETY: the range holds a row.
-        let first_row = unsafe { *inputs.start }.map(splat);
+        let first_row = unsafe { *inputs.start }.map(broadcast);
         let (mut at, mut total) = (0, all_totals.start);
         while total != all_totals.end {
             // SAFETY: `at` stops at a row's last eight weights, and every row lies within `span`.
@@ -54,7 +54,7 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
             loop {
                 // SAFETY: `row` stays within `inputs`, and `total` takes one step for each of its rows in each group.
                 unsafe {
-                    let factors = if ROWS == 1 { first_row } else { (*row).map(splat) };
+                    let factors = if ROWS == 1 { first_row } else { (*row).map(broadcast) };
                     *total = (0..STREAMS).fold(*total, |[even, odd], stream| {
                         let add = |half: usize, sum| multiply_add::<FUSED>(factors[stream], widened[stream][half], sum);
                         [add(0, even), add(1, odd)]
@@ -93,7 +93,7 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
             }
             (body..terms.len()).for_each(|term| packed[term * rows + row] = spare[term]);
         }
-        totals.fill([splat(0.0); 2]);
+        totals.fill([ZERO; 2]);
         if body > 0 {
             let kernel = if rows == 1 { one_row } else { many_rows };
             kernel(packed, &b.part(terms.start..terms.start + body, 0..columns), rows, totals);

@@ -42,7 +42,7 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
         let starts = columns.map(|column| span.as_ptr().wrapping_add(column * b.column_stride * W::SIZE));
         // SAFETY: eight weights from `at` bytes into a column lie within it, and every column lies within `span`.
         let load = |at: usize| starts.map(|start| unsafe { start.add(at).cast::<W::Stored>().read_unaligned() });
-        let mut totals = [[[splat(0.0); 2]; ROWS]; STREAMS];
+        let mut totals = [[[ZERO; 2]; ROWS]; STREAMS];
         let mut add = |inputs: *const [[F; 2]; ROWS], widened: [[F; 2]; STREAMS]| {
             // SAFETY: there is one step of inputs for every eight weights, and one for the rest.
             let inputs = unsafe { &*inputs };

@@ -38,14 +38,14 @@ pub fn kernel<const FUSED: bool, const ROWS: usize>(
 ) {
     assert!(depth > 0 && depth <= DEPTH && inputs.len() >= ROWS * INPUT_STRIDE);
     for (group, panel) in panels.chunks_exact(panel_stride(depth)).enumerate() {
-        let mut totals = [[splat(0.0); 2]; ROWS];
+        let mut totals = [[ZERO; 2]; ROWS];
         let (mut input, mut weights) = (inputs.as_ptr(), panel[..depth].as_ptr_range());
         while {
             // SAFETY: both pointers take `depth` steps, within the lengths checked above.
             unsafe {
-                let pair: [F; 2] = from_fn(|half| pinned(&(*weights.start)[half]));
+                let pair: [F; 2] = from_fn(|half| in_order(&(*weights.start)[half]));
                 for (row, totals) in totals.iter_mut().enumerate() {
-                    let factor = splat(pinned(&*input.add(row * INPUT_STRIDE)));
+                    let factor = broadcast(in_order(&*input.add(row * INPUT_STRIDE)));
                     *totals = from_fn(|half| multiply_add::<FUSED>(factor, pair[half], totals[half]));
                 }
                 (input, weights.start) = (input.add(1), weights.start.add(1));

@@ -98,9 +98,7 @@ impl Weights for ScaledFloat16 {
 
     #[inline(always)]
     fn new() -> Self {
-        let [even, odd, top_bits, exponents] =
-            [&(1 << 13), &(1 << 29), &0x7000_0000, &0x7c00_7c00].map(|bits| ints(pinned(bits)));
-        Self { even, odd, top_bits, exponents }
+        Self { even: ints(1 << 13), odd: ints(1 << 29), top_bits: ints(0x7000_0000), exponents: ints(0x7c00_7c00) }
     }
 
     /// A subnormal came out with a leading 1 that it lacks. Without that and doubled it is right, while

@@ -54,6 +54,8 @@ pub fn from_bits(x: I) -> F {
     cast(x)
 }
 
+pub const ZERO: F = F(bytemuck::must_cast([0u32; 4]));
+
 /// `a` where the mask is set, `b` elsewhere.
 #[inline(always)]
 pub fn pick(mask: I, a: F, b: F) -> F {
@@ -95,17 +97,47 @@ pub fn lane_sum(x: F) -> f32 {
     (pairs + from_bits(shuffle::<1, 1, 1, 1>(bits(pairs), bits(pairs)))).lanes()[0]
 }
 
-/// Hides a constant from the compiler, so that it stays in a register: engines rebuild a visible vector
-/// constant on every turn of a loop.
+/// Engines rebuild a vector constant, in three instructions, wherever it is used. Mixing in a zero that the
+/// compiler cannot see through makes it a value that is computed once, before the loop.
 #[inline(always)]
-pub fn pinned<T: Copy>(constant: &T) -> T {
+fn hoisted<T: Pod, V: Pod>(lanes: T) -> V {
+    #[used]
+    static mut UNKNOWN: [u32; 4] = [0; 4];
+    // SAFETY: nothing writes it.
+    let zero = if cfg!(target_arch = "wasm32") { unsafe { UNKNOWN } } else { [0; 4] };
+    cast(cast::<T, I>(lanes) ^ cast(zero))
+}
+
+#[inline(always)]
+pub fn ints(x: i32) -> I {
+    hoisted([x; 4])
+}
+
+#[inline(always)]
+pub fn longs(x: i64) -> I {
+    hoisted([x; 2])
+}
+
+#[inline(always)]
+pub fn splat(x: f32) -> F {
+    hoisted([x; 4])
+}
+
+#[inline(always)]
+pub fn doubles(x: f64) -> D {
+    hoisted([x; 2])
+}
+
+/// A load that the compiler leaves where it is written.
+#[inline(always)]
+pub fn in_order<T: Copy>(value: &T) -> T {
     // SAFETY: a reference is valid to read.
-    unsafe { std::ptr::read_volatile(constant) }
+    unsafe { std::ptr::read_volatile(value) }
 }
 
 /// Whether the processor has x86's sixteen vector registers, not Arm's thirty-two. WebAssembly does not say,
 /// but only x86 gives the NaN of an invalid operation a negative sign.
 pub fn has_few_registers() -> bool {
-    let infinity = splat(std::hint::black_box(f32::INFINITY));
-    bits(infinity * splat(std::hint::black_box(0.0))).lanes()[0] < 0
+    let infinity = broadcast(std::hint::black_box(f32::INFINITY));
+    bits(infinity * broadcast(std::hint::black_box(0.0))).lanes()[0] < 0
 }

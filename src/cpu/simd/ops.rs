@@ -1,7 +1,6 @@
 //! Each vector operation as a wasm instruction, and as the same thing lane by lane.
 
-use super::{D, F, I};
-use bytemuck::{Pod, cast};
+use super::*;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 use core::arch::wasm32::*;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
@@ -53,16 +52,15 @@ macro_rules! functions {
 }
 
 functions! {
-    fn splat(x: f32) -> F = F(f32x4_splat(x)), cast([x; 4]);
-    fn doubles(x: f64) -> D = D(f64x2_splat(x)), cast([x; 2]);
-    fn ints(x: i32) -> I = I(i32x4_splat(x)), cast([x; 4]);
+    /// For a value that changes within a loop; see `ints` for one that doesn't.
+    fn broadcast(x: f32) -> F = F(f32x4_splat(x)), cast([x; 4]);
 
     fn sqrt(x: F) -> F = F(f32x4_sqrt(x.0)), lanes!(f32, |x| x.sqrt());
     fn round(x: F) -> F = F(f32x4_nearest(x.0)), lanes!(f32, |x| x.round_ties_even());
     /// `a` if either is NaN.
-    fn min(a: F, b: F) -> F = F(f32x4_pmin(a.0, b.0)), lanes!(f32, |a, b| if b < a { b } else { a });
-    /// `a` if either is NaN.
-    fn max(a: F, b: F) -> F = F(f32x4_pmax(a.0, b.0)), lanes!(f32, |a, b| if a < b { b } else { a });
+    fn min(a: F, b: F) -> F = if RELAXED { pick(below(b, a), b, a) } else { F(f32x4_pmin(a.0, b.0)) }, pick(below(b, a), b, a);
+    /// `a` if either is NaN. Where it may, the compiler turns `pmin` and `pmax` into relaxed forms that lose NaN.
+    fn max(a: F, b: F) -> F = if RELAXED { pick(below(a, b), b, a) } else { F(f32x4_pmax(a.0, b.0)) }, pick(below(a, b), b, a);
     fn below(a: F, b: F) -> I = I(f32x4_lt(a.0, b.0)), lanes!(f32, |a, b| -i32::from(a < b));
     fn at_most(a: F, b: F) -> I = I(f32x4_le(a.0, b.0)), lanes!(f32, |a, b| -i32::from(a <= b));
     fn equal(a: F, b: F) -> I = I(f32x4_eq(a.0, b.0)), lanes!(f32, |a, b| -i32::from(a == b));
