@@ -54,15 +54,23 @@ export function elementsOf(data: unknown, from: unknown): Elements {
   return { data: bytes, dtype, count: bytes.length / sizeOf(dtype) };
 }
 
+/** Stops at anything but a number, and returns where. */
+function copyNumbers(values: readonly unknown[], start: number, end: number, into: Float64Array, shift: number): number {
+  for (let index = start; index < end; index++) {
+    const value = values[index];
+    if (typeof value !== "number") return index;
+    into[index + shift] = value;
+  }
+  return end;
+}
+
 /** Copies `count` elements from `start` on to an address in wasm memory. */
 export function copyIn({ data, dtype, count: total }: Elements, start: number, count: number, address: number): void {
   const size = sizeOf(dtype);
   const { bytes, floats, doubles } = heap(address + count * size + 1);
   if (dtype === FLOAT64 && Array.isArray(data)) {
-    for (let index = 0, at = address >>> 3; index < count; index++) {
-      const value: unknown = data[start + index];
-      doubles[at + index] = typeof value === "number" ? value : invalid(`element ${start + index}`, value, "pass only numbers");
-    }
+    const end = copyNumbers(data, start, start + count, doubles, (address >>> 3) - start);
+    if (end < start + count) invalid(`element ${end}`, data[end], "pass only numbers");
   } else if (data.length === total && dtype === FLOAT32) {
     floats.set(count === total ? data : (data as Float32Array).subarray(start, start + count), address >>> 2);
   } else {

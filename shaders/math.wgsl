@@ -3,7 +3,8 @@
 // This file is both WGSL and Rust: the shaders paste it in and src/cpu/math includes it. Keep to `fn`,
 // `let`, `return`, operators, and the primitives that lanes.wgsl and src/cpu both supply.
 // `min` and `max` pass on a NaN in their first operand only. No formula may rest on the order of a sum,
-// since a shader compiler may change it. Polynomials are minimax fits for relative error.
+// since a shader compiler may change it. Polynomials are minimax fits for relative error, with terms
+// paired so that few operations wait for each other.
 
 fn infinity() -> F { return from_bits(ints(0x7f800000)); }
 fn not_a_number() -> F { return from_bits(ints(0x7fc00000)); }
@@ -40,10 +41,17 @@ fn saturate_to(x: F, limit: I, reach: I) -> F {
 fn to_int(whole: F) -> I { return bits(whole + 12582912.0) - ints(0x4b400000); }
 fn power_of_two(exponent: I) -> F { return from_bits(shift_left(exponent + ints(127), 23)); }
 
-// e^(x - n ln 2) - 1, where n is the whole number nearest to x / ln 2.
-fn expm1_reduced(x: F, n: F) -> F {
-    let r = (x - n * 0.693359375) + n * 2.1219444e-4;
-    return r + r * r * (0.5 + r * (0.16666538 + r * (0.04166626 + r * (0.008367237 + r * 0.0013948175))));
+// e^(x + extra - n ln 2) - 1, where n is the whole number nearest to (x + extra) / ln 2.
+fn expm1_reduced(x: F, extra: F, n: F) -> F {
+    let r = (x - n * 0.693359375) + (n * 2.1219444e-4 + extra);
+    let z = r * r;
+    return r + z * ((0.5 + r * 0.16666538) + z * ((0.04166626 + r * 0.008367237) + z * 0.0013948175));
+}
+
+// x * 2^n, in two steps so that n may reach the subnormals.
+fn scale_by(x: F, n: F) -> F {
+    let half = shift_right(to_int(n), 1);
+    return x * power_of_two(half) * power_of_two(to_int(n) - half);
 }
 
 fn exp_of(x: F) -> F {
@@ -51,15 +59,21 @@ fn exp_of(x: F) -> F {
     let vanishes = below(x, splat(-104.0));
     let clamped = min(zero_where(vanishes, x), splat(89.0));
     let n = round(clamped * 1.442695);
-    let half = shift_right(to_int(n), 1);
-    let scaled = (expm1_reduced(clamped, n) + 1.0) * power_of_two(half);
-    return zero_where(vanishes, scaled * power_of_two(to_int(n) - half));
+    return zero_where(vanishes, scale_by(expm1_reduced(clamped, splat(0.0), n) + 1.0, n));
+}
+
+// e^(factor * a * a + extra), for an exponent down to -170. The square is taken in two parts, the first of
+// them exact, since its rounding error would grow a hundredfold.
+fn gaussian(a: F, factor: f32, extra: f32) -> F {
+    let high = from_bits(bits(a) & ints(-4096));
+    let n = round(a * a * (factor * 1.442695) + extra * 1.442695);
+    return scale_by(expm1_reduced(high * high * factor, (a - high) * (a + high) * factor + extra, n) + 1.0, n);
 }
 
 fn expm1(x: F) -> F {
     let clamped = min(max(x, splat(-20.0)), splat(89.0));
     let n = round(clamped * 1.442695);
-    let reduced = expm1_reduced(clamped, n);
+    let reduced = expm1_reduced(clamped, splat(0.0), n);
     let half_scale = power_of_two(to_int(n) - ints(1));
     let scaled = (half_scale * reduced + (half_scale - 0.5)) * 2.0;
     return with_sign_of(pick(equal(n, splat(0.0)), reduced, scaled), x);
@@ -118,8 +132,10 @@ fn tanh_of(x: F) -> F {
 // erfc(z) * e^(z * z), for z from 0 to 10.6.
 fn scaled_erfc(z: F) -> F {
     let t = 2.0 / (z + 2.0);
-    let high = -0.027780047 + t * (0.27973995 + t * (-0.48865956 + t * (0.28527874 + t * -0.05921298)));
-    return t * (0.28208545 + t * (0.28239235 + t * (0.2429799 + t * (0.20317616 + t * high))));
+    let u = t * t;
+    let low = (0.28208545 + t * 0.28239235) + u * (0.2429799 + t * 0.20317616);
+    let high = (-0.027780047 + t * 0.27973995) + u * ((-0.48865956 + t * 0.28527874) + u * -0.05921298);
+    return t * (low + u * u * high);
 }
 
 fn erf(x: F) -> F {
@@ -127,14 +143,14 @@ fn erf(x: F) -> F {
     let z = a * a;
     let high = -0.026853813 + z * (0.0051883277 + z * (-0.00080101937 + z * 7.853861e-5));
     let near = a * (1.1283791 + z * (-0.37612626 + z * (0.112835854 + z * high)));
-    let far = 1.0 - scaled_erfc(a) * exp_of(negate(z));
+    let far = 1.0 - scaled_erfc(a) * gaussian(a, -1.0, 0.0);
     return with_sign_of(pick(below(a, splat(1.0)), near, far), x);
 }
 
 fn erf_derivative(x: F) -> F {
     let a = min(absolute(x), splat(11.0));
     // The constant factor goes into the exponent, where it keeps the smallest normal results from underflowing.
-    return exp_of(0.12078224 - a * a);
+    return gaussian(a, -1.0, 0.12078224);
 }
 
 fn sigmoid(x: F) -> F {
@@ -147,8 +163,9 @@ fn relu(x: F) -> F { return zero_where(at_most(x, splat(0.0)), x); }
 // Through the normal distribution's tail, so that small negative results keep their digits.
 fn gelu(x: F) -> F {
     let a = min(absolute(x), splat(15.0));
-    let scaled_tail = scaled_erfc(a * 0.70710677) * 0.5;
-    let decay = exp_of(a * a * -0.5);
+    // The lower bound makes it exactly a half at zero.
+    let scaled_tail = max(scaled_erfc(a * 0.70710677) * 0.5, 0.5 - a);
+    let decay = gaussian(a, -0.5, 0.0);
     return pick(is_signed(x), negate(a * scaled_tail * decay), x * (1.0 - scaled_tail * decay));
 }
 

@@ -51,7 +51,8 @@ pub(crate) enum Job<'a> {
     /// Operands have the output's shape.
     Map { op: Elementwise, saturate: Saturate },
     /// Operands `[..., m, k]`, `[..., k, n]` and perhaps a bias `[n]`.
-    Matmul { activation: Option<Activation>, saturate: Saturate },
+    /// `finite_weights` says that the second is float16 and known to hold no infinity or NaN.
+    Matmul { activation: Option<Activation>, saturate: Saturate, finite_weights: bool },
     /// One operand, whose first `kept` axes are the output's and whose others, never empty, are reduced.
     Reduce { op: Reduction, kept: usize },
     /// Operand `[..., n]`; then a weight `[n]` for both norms, and a bias `[n]` for the layer norm.

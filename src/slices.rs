@@ -83,7 +83,11 @@ pub fn matmul<T: Float>(a: Matrix, b: Matrix, out: &mut [T]) -> Result<()> {
         return Ok(());
     }
     let output = Output { buffer: cast_slice_mut(out), dtype: T::FLOAT_TYPE, layout };
-    cpu::run(Job::Matmul { activation: None, saturate: Saturate::No }, &[a.input(), b.input()], output)
+    cpu::run(
+        Job::Matmul { activation: None, saturate: Saturate::No, finite_weights: false },
+        &[a.input(), b.input()],
+        output,
+    )
 }
 
 /// Sets how many threads the CPU kernels may use, the caller included. The default is 1, and no result depends on it.

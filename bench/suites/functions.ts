@@ -108,7 +108,7 @@ function arrayCase(name: string, ours: (values: Float32Array, plain: number[]) =
 }
 
 export const functions = (): Case[] => [
-  ...OPERATIONS.flatMap((operation) => [operationCase(operation, 8, 512), operationCase(operation, 1000, 1024)]),
+  ...[[8, 512], [1000, 1024]].flatMap(([rows, columns]) => OPERATIONS.map((operation) => operationCase(operation, rows, columns))),
   ...OTHERS.flatMap((other) => (["float16", "float32"] as const).flatMap((float) => [true, false].map((into) => pairCase(other, float, into)))),
   arrayCase("cast numbers", (_, plain) => h.cast(plain, "float16"), "const out = new Float16Array(n); for (let i = 0; i < n; i++) out[i] = plain[i]; return out;"),
   arrayCase("tensor", (a) => h.tensor(a, { dtype: "float16" }).dispose(), "const out = new Float16Array(n); for (let i = 0; i < n; i++) out[i] = a[i]; return out;"),

@@ -1,8 +1,8 @@
-import { NONE, optionalChoice, readOptions, saturation } from "../arguments.js";
+import { MAX_RANK, NONE, optionalChoice, readOptions, saturation } from "../arguments.js";
 import { bytesOf } from "../arrays.js";
 import { wantsGpu } from "../create.js";
 import { FLOAT32, FLOAT_TYPES, sizeOf } from "../dtypes.js";
-import { explain, guard, invalid, show } from "../errors.js";
+import { explain, guard, invalid, refuse, show } from "../errors.js";
 import { read } from "../read.js";
 import { core } from "../runtime.js";
 import type { Tensor } from "../tensor.js";
@@ -57,6 +57,7 @@ function begin({ name, tag, shape, start, end }: Entry, load: Load): (bytes: Uin
     load.arrays.push([name, { dtype: tag, shape, data }]);
     return (bytes, offset) => bytesOf(data).set(bytes, offset);
   }
+  if (shape.length > MAX_RANK) refuse("unsupported", `it has ${shape.length} axes; save it with at most ${MAX_RANK}`);
   const [dtype, size] = [load.dtype === NONE ? from : load.dtype, sizeOf(from)];
   const tensor = beginUpload(countOf(shape), shape, dtype, load.onGpu);
   load.tensors.push([name, tensor]);

@@ -43,11 +43,26 @@ let loaded: Loaded | undefined;
 let settings: InitOptions = {};
 let previous: Promise<unknown> = Promise.resolve();
 
+/**
+ * Intel's cores take some 150 cycles to multiply a subnormal, and others about 4. Where it is quick, float16 has
+ * cheaper kernels, with the same results. Clocks tick as slowly as once a millisecond, so the limit is two.
+ */
+function timeSubnormals(core: Core): void {
+  const fastEnough = () => {
+    const start = performance.now();
+    for (let turn = 0; turn < 10 && performance.now() - start < 2; turn++) core.multiply_subnormals(15_000);
+    return performance.now() - start < 2;
+  };
+  // The first try may have been interrupted.
+  if (fastEnough() || fastEnough()) core.trust_subnormals();
+}
+
 async function load({ threads = defaultThreads(), deterministic, wasmBaseUrl }: InitOptions): Promise<Loaded> {
   const shared = threads > 1 ? sharedMemory() : undefined;
   const build = await loadBuild(!deterministic, typeof shared === "object" ? shared : undefined, wasmBaseUrl);
   const obstacle = typeof shared === "object" ? await startWorkers(threads - 1, build) : shared;
   const { core, memory } = build;
+  timeSubnormals(core);
   const runtime = { core, memory, window: core.resize_window(0), description: core.description_address(), onGpu: false, threads: 1 };
   return { runtime, mostThreads: obstacle ? 1 : threads, limit: obstacle ?? "the first init() started no more" };
 }

@@ -42,15 +42,14 @@ function nodeWorker({ Worker }: typeof import("node:worker_threads")): Started {
   return { worker, reply: new Promise((resolve) => worker.once("message", resolve).once("error", resolve)) };
 }
 
-function webWorker(): Started {
-  let worker: Worker;
-  try {
-    worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-  } catch {
-    // A script from another origin, such as a CDN, cannot be a worker.
-    const source = `onmessage = ({ data }) => (${WORKER_SOURCE})(data, (reply) => postMessage(reply));`;
-    worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
-  }
+const fileWorker = (): Started => webWorker(new Worker(new URL("./worker.js", import.meta.url), { type: "module" }));
+
+function inlineWorker(): Started {
+  const source = `onmessage = ({ data }) => (${WORKER_SOURCE})(data, (reply) => postMessage(reply));`;
+  return webWorker(new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" }))));
+}
+
+function webWorker(worker: Worker): Started {
   const reply = new Promise((resolve) => {
     worker.onmessage = ({ data }) => resolve(data);
     worker.onmessageerror = worker.onerror = (event: Event) => {
@@ -72,12 +71,15 @@ export async function startWorkers(count: number, { module, memory }: Build): Pr
   let timer: ReturnType<typeof setTimeout> | undefined;
   const timeout = new Promise((resolve) => (timer = setTimeout(resolve, START_TIMEOUT_MS, "it did not answer")));
   const node = builtin("worker_threads");
-  const startOne = async () => {
-    const { worker, reply } = node ? nodeWorker(node) : webWorker();
+  const start = async (create: () => Started) => {
+    const { worker, reply } = create();
     workers.push(worker);
     worker.postMessage({ module, memory });
     return Promise.race([reply, timeout]).finally(() => worker.unref?.());
   };
+  // A strict policy allows only the file, and a file from another origin, such as a CDN, cannot be a worker.
+  const startOne = async () =>
+    node ? start(() => nodeWorker(node)) : (await start(fileWorker).catch(String)) && start(inlineWorker);
   const replies = await Promise.all(Array.from({ length: count }, () => startOne().catch(String)));
   clearTimeout(timer);
   const failure = replies.find(Boolean);

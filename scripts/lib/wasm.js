@@ -38,6 +38,8 @@ function buildVariant(name, folder) {
   const lastCrate = [
     // Strength reduction hides constant offsets from the loads, which costs the kernels their registers.
     "-Cllvm-args=--disable-lsr",
+    // Copying a small struct with `memory.copy` costs a call into the engine.
+    "-Cllvm-args=--max-store-memcpy=12 --max-store-memset=12",
     `-Clink-arg=-zstack-size=${1 << 18}`,
     ...(relaxed ? ["-Ctarget-feature=+relaxed-simd"] : []),
     ...(threads ? SHARED_MEMORY.map((argument) => `-Clink-arg=${argument}`) : []),

@@ -40,6 +40,18 @@ pub fn configure_cpu(threads: usize, deterministic: bool) -> bool {
     cpu::matmul::allow_fused(!deterministic)
 }
 
+/// Multiplies this many subnormals, for JavaScript to time.
+#[wasm_bindgen]
+pub fn multiply_subnormals(count: usize) -> f32 {
+    let factor = std::hint::black_box(-1.0);
+    (0..count).fold(1e-40, |product, _| product * factor)
+}
+
+#[wasm_bindgen]
+pub fn trust_subnormals() {
+    cpu::matmul::trust_subnormals();
+}
+
 /// What a worker runs. It never returns, and calls no JavaScript.
 #[wasm_bindgen]
 pub fn serve() {

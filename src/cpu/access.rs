@@ -1,5 +1,6 @@
 //! Reading and writing tensors as float32. Element types and strides end here: kernels above see plain slices.
 
+use super::strided::{self, for_each_run};
 use super::{cast::Cast, shared::Shared};
 use crate::job::{Data, Input, Output};
 use crate::layout::Layout;
@@ -7,39 +8,21 @@ use crate::{DType, FloatType, Saturate};
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
 
 /// Halves that are scattered in memory pass through a buffer of this many, so that they convert as vectors.
-const STAGE: usize = 256;
-
-/// Calls `visit(done, offset, length, stride)` for each evenly strided run among `count` elements from `start`.
-#[inline(always)]
-fn for_each_run(layout: &Layout, start: usize, count: usize, mut visit: impl FnMut(usize, usize, usize, usize)) {
-    let ((width, stride), (height, row_stride)) = (layout.axis_from_end(1), layout.axis_from_end(2));
-    let mut done = 0;
-    while done < count {
-        // Rows within one plane follow by addition; only a new plane needs divisions.
-        let (mut column, row) = ((start + done) % width, (start + done) / width % height);
-        let mut row_offset = layout.locate(start + done) - column * stride;
-        for _ in row..height {
-            let length = (width - column).min(count - done);
-            visit(done, row_offset + column * stride, length, stride);
-            (done, column, row_offset) = (done + length, 0, row_offset + row_stride);
-            if done == count {
-                return;
-            }
-        }
-    }
-}
-
-/// Below this length a loop beats a bulk copy's fixed cost.
-const BULK: usize = 16;
+const STAGE: usize = 1024;
 
 #[inline(never)]
 fn gather<T: Pod>(values: &[T], layout: &Layout, start: usize, into: &mut [T]) {
-    for_each_run(layout, start, into.len(), |done, offset, length, stride| {
-        let into = &mut into[done..][..length];
-        match stride {
-            0 if length >= BULK => into.fill(values[offset]),
-            1 if length >= BULK => into.copy_from_slice(&values[offset..][..length]),
-            _ => into.iter_mut().enumerate().for_each(|(index, slot)| *slot = values[offset + index * stride]),
+    for_each_run(layout, start, into.len(), |run| {
+        run.check(into.len(), values.len());
+        // SAFETY: in bounds by the check, and the slices are distinct.
+        unsafe {
+            strided::copy(
+                values.as_ptr().add(run.offset),
+                run.stride,
+                into.as_mut_ptr().add(run.index),
+                run.step,
+                run.length,
+            )
         }
     });
 }
@@ -48,26 +31,34 @@ fn gather<T: Pod>(values: &[T], layout: &Layout, start: usize, into: &mut [T]) {
 /// As for `Sink::store`.
 #[inline(never)]
 unsafe fn scatter<T: Pod>(bytes: &Shared<u8>, layout: &Layout, start: usize, values: &[T]) {
-    // SAFETY: each part covers only elements that the caller owns.
-    let part =
-        |offset: usize, count: usize| unsafe { bytes.part(offset * size_of::<T>()..(offset + count) * size_of::<T>()) };
-    for_each_run(layout, start, values.len(), |done, offset, length, stride| {
-        let values = &values[done..][..length];
-        if stride == 1 && length >= BULK {
-            return part(offset, length).copy_from_slice(cast_slice(values));
+    let (stored, length) = (bytes.whole().cast::<T>(), bytes.whole().len() / size_of::<T>());
+    assert!(stored.is_aligned());
+    for_each_run(layout, start, values.len(), |run| {
+        run.check(values.len(), length);
+        // SAFETY: in bounds by the check, and the caller owns these elements.
+        unsafe {
+            strided::copy(values.as_ptr().add(run.index), run.step, stored.add(run.offset), run.stride, run.length)
         }
-        values
-            .iter()
-            .enumerate()
-            .for_each(|(index, value)| part(offset + index * stride, 1).copy_from_slice(bytes_of(value)));
     });
 }
 
 /// Where `count` elements from `start` lie, if they lie side by side.
 #[inline(never)]
 fn dense_offset(layout: &Layout, start: usize, count: usize) -> Option<usize> {
+    if let ([_], [1]) = (&*layout.shape, &*layout.strides) {
+        return Some(layout.offset + start);
+    }
     let (width, stride) = layout.axis_from_end(1);
     ((stride == 1 || count == 1) && start % width + count <= width).then(|| layout.locate(start))
+}
+
+impl<'a> Input<'a, [u8]> {
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        match self.data {
+            Data::Buffer(bytes) => bytes,
+            Data::Number(number) => bytes_of(number),
+        }
+    }
 }
 
 /// A tensor's elements, numbered in row-major order.
@@ -81,17 +72,13 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     #[inline(never)]
     pub fn new(input: &Input<'a, [u8]>) -> Self {
-        let bytes = match input.data {
-            Data::Buffer(bytes) => bytes,
-            Data::Number(number) => bytes_of(number),
-        };
-        Self { bytes, dtype: input.dtype, layout: *input.layout }
+        Self { bytes: input.bytes(), dtype: input.dtype, layout: *input.layout }
     }
 
     /// The same elements, in runs as long as can be.
     #[inline(never)]
     pub fn flat(input: &Input<'a, [u8]>) -> Self {
-        Self { layout: input.layout.merged(), ..Self::new(input) }
+        Self { bytes: input.bytes(), dtype: input.dtype, layout: input.layout.merged() }
     }
 
     /// One run along the last axis.
@@ -149,14 +136,17 @@ impl<'a> Sink<'a> {
         Self { bytes: Shared::new(output.buffer), layout: output.layout.merged(), cast }
     }
 
+    fn is_plain(&self) -> bool {
+        self.cast.to == DType::FLOAT32 && self.cast.saturate == Saturate::No
+    }
+
     /// The elements themselves, if they are plain float32 values side by side.
     ///
     /// # Safety
     /// As for `store`, for as long as the slice is in use.
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn in_place(&self, start: usize, count: usize) -> Option<&mut [f32]> {
-        let plain = self.cast.to == DType::FLOAT32 && self.cast.saturate == Saturate::No;
-        let offset = dense_offset(&self.layout, start, count).filter(|_| plain)?;
+        let offset = dense_offset(&self.layout, start, count).filter(|_| self.is_plain())?;
         // SAFETY: the caller owns these elements.
         Some(cast_slice_mut(unsafe { self.bytes.part(offset * 4..(offset + count) * 4) }))
     }
@@ -172,6 +162,10 @@ impl<'a> Sink<'a> {
             // SAFETY: the caller owns these elements.
             let target = unsafe { self.bytes.part(offset * size..(offset + values.len()) * size) };
             return self.cast.apply(cast_slice(values), target);
+        }
+        if self.is_plain() {
+            // SAFETY: the caller owns these elements.
+            return unsafe { scatter::<u32>(&self.bytes, &self.layout, start, cast_slice(values)) };
         }
         let mut stage = [0u32; STAGE];
         for (index, values) in values.chunks(STAGE).enumerate() {

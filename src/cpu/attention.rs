@@ -13,8 +13,8 @@ const KEYS: usize = 256;
 
 struct Attention<'a> {
     q: Source<'a>,
-    k: Source<'a>,
-    v: Source<'a>,
+    k: &'a Input<'a, [u8]>,
+    v: &'a Input<'a, [u8]>,
     mask: Option<Source<'a>>,
     causal: bool,
     scale: f32,
@@ -52,7 +52,7 @@ impl Attention<'_> {
             self.q.load(first * self.dim, &mut queries[..count * self.dim]);
         }
         let queries = Matrix::dense(queries, count, self.dim, self.dim);
-        let [k, v] = [&self.k, &self.v].map(|source| Matrix::of(source).at(source.layout.leading(2).locate(key_head)));
+        let [k, v] = [self.k, self.v].map(|input| Matrix::of(input).at(input.layout.leading(2).locate(key_head)));
         let (mut tops, mut sums) = ([f32::NEG_INFINITY; QUERIES], [0.0f64; QUERIES]);
         totals.fill(0.0);
 
@@ -98,7 +98,7 @@ impl Attention<'_> {
 
 pub fn attention(causal: bool, scale: f32, inputs: &[Input<[u8]>], sink: &Sink) -> Result<()> {
     let [[heads, queries, dim], [key_heads, keys, value_dim]] = [0, 2].map(|input| inputs[input].layout.last_three());
-    let (k, v) = (Source::new(&inputs[1]), Source::new(&inputs[2]));
+    let (k, v) = (&inputs[1], &inputs[2]);
 
     // The query heads that share a key head are neighbours, so their rows form one run that reads its keys once.
     let group_rows = heads.div_ceil(key_heads) * queries;
@@ -107,8 +107,8 @@ pub fn attention(causal: bool, scale: f32, inputs: &[Input<[u8]>], sink: &Sink) 
     let attention = Attention {
         q: Source::flat(&inputs[0]),
         mask: inputs.get(3).map(Source::new),
-        score_plan: Plan::new(block, &Matrix::of(&k).part(key_block.clone(), 0..dim).transposed()),
-        value_plan: Plan::new(block, &Matrix::of(&v).part(key_block, 0..value_dim)),
+        score_plan: Plan::new(block, &Matrix::of(k).part(key_block.clone(), 0..dim).transposed()),
+        value_plan: Plan::new(block, &Matrix::of(v).part(key_block, 0..value_dim)),
         k,
         v,
         causal,

@@ -14,12 +14,6 @@ pub trait Half: Copy {
     fn widen_upper(self, halves: I) -> F;
     fn narrow(self, values: [F; 2]) -> I;
 
-    /// The even and the odd elements, which is cheaper than putting them in order.
-    #[inline(always)]
-    fn widen_split(self, halves: I) -> [F; 2] {
-        [self.widen_upper(shift_left(halves, 16)), self.widen_upper(halves)]
-    }
-
     #[inline(always)]
     fn widen(self, halves: I) -> [F; 2] {
         extend_16(halves).map(|lanes| self.widen_upper(shift_left(lanes, 16)))
@@ -48,11 +42,6 @@ impl Half for BFloat16 {
     #[inline(always)]
     fn widen_upper(self, halves: I) -> F {
         from_bits(halves & self.upper)
-    }
-
-    #[inline(always)]
-    fn widen_split(self, halves: I) -> [F; 2] {
-        [from_bits(shift_left(halves, 16)), self.widen_upper(halves)]
     }
 
     #[inline(always)]

@@ -1,7 +1,9 @@
-//! Allocation that reports failure.
+//! Allocation that reports failure, and copying.
 
+use super::simd::{I, ints};
 use crate::Result;
 use crate::error::error;
+use bytemuck::cast;
 use std::alloc::{Layout, alloc, alloc_zeroed, dealloc};
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -61,6 +63,20 @@ fn has_headroom(allocated: usize) -> bool {
     std::hint::black_box(probe);
     UNCHECKED.store(if due && enough { 0 } else { unchecked }, Relaxed);
     enough
+}
+
+/// A bulk copy costs wasm a call into the engine, which in shared memory moves only a word at a time.
+#[inline(never)]
+pub fn copy(source: &[u8], target: &mut [u8]) {
+    let is_worth_a_call = !cfg!(target_arch = "wasm32") || (source.len() > 1024 && !cfg!(target_feature = "atomics"));
+    match (source.last_chunk::<16>(), target.last_chunk_mut()) {
+        (Some(from), Some(to)) if !is_worth_a_call => *to = *from,
+        _ => return target.copy_from_slice(source),
+    }
+    // The hidden zero keeps the compiler from making a bulk copy of the loop.
+    for (from, to) in source.as_chunks::<16>().0.iter().zip(target.as_chunks_mut::<16>().0) {
+        *to = cast(cast::<_, I>(*from) | ints(0));
+    }
 }
 
 impl Deref for Buffer {

@@ -13,6 +13,7 @@ pub mod pool;
 mod reduce;
 mod shared;
 pub mod simd;
+mod strided;
 mod topk;
 
 use crate::job::{Input, Job, Output};
@@ -22,19 +23,17 @@ pub use math::map_loop;
 
 pub fn run(job: Job, inputs: &[Input<[u8]>], output: Output<&mut [u8]>) -> Result<()> {
     let size = output.layout.size();
-    let saturate = match job {
-        Job::Map { saturate, .. } | Job::Matmul { saturate, .. } => saturate,
-        _ => Saturate::No,
-    };
-    let sink = &Sink::new(output, saturate);
+    let sink = |output| Sink::new(output, Saturate::No);
     match job {
-        Job::Map { op, .. } => map::map(op, inputs, sink, size),
-        Job::Matmul { activation, .. } => matmul::matmul(activation, inputs, sink),
-        Job::Reduce { op, kept } => reduce::reduce(op, kept, &inputs[0], sink),
-        Job::Normalize { kind, eps } => normalize::normalize(kind, eps, inputs, sink),
-        Job::Attention { causal, scale } => attention::attention(causal, scale, inputs, sink),
-        Job::Take { rows } => map::take(&inputs[0], rows, sink, size),
-        Job::TopK { k } => topk::topk(k, &inputs[0], sink),
+        Job::Map { op, saturate } => map::map(op, saturate, inputs, output),
+        Job::Matmul { activation, saturate, finite_weights } => {
+            matmul::matmul(activation, finite_weights, inputs, &Sink::new(output, saturate))
+        }
+        Job::Reduce { op, kept } => reduce::reduce(op, kept, &inputs[0], &sink(output)),
+        Job::Normalize { kind, eps } => normalize::normalize(kind, eps, inputs, &sink(output)),
+        Job::Attention { causal, scale } => attention::attention(causal, scale, inputs, &sink(output)),
+        Job::Take { rows } => map::take(&inputs[0], rows, &sink(output), size),
+        Job::TopK { k } => topk::topk(k, &inputs[0], &sink(output)),
     }
 }
 

@@ -26,9 +26,20 @@ macro_rules! with_combine {
     }};
 }
 
+/// Twelve of the values, among which are the smallest, the largest and any NaN: as integers, those are extremes too.
+fn extremes(values: &[f32]) -> [f32; 12] {
+    let start: I = cast(*values.last_chunk::<4>().unwrap_or(&[0.0; 4]));
+    cast(vectors(values).iter().fold([start; 3], |[least, most, most_unsigned], x| {
+        [min_signed(least, cast(*x)), max_signed(most, cast(*x)), max_unsigned(most_unsigned, cast(*x))]
+    }))
+}
+
 /// Combines `total` with all of `values`.
 #[inline(never)]
 pub fn along(op: Reduction, total: f64, values: &[f32]) -> f64 {
+    if matches!(op, Reduction::Min | Reduction::Max) && values.len() > 16 {
+        return along(op, total, &extremes(values));
+    }
     let (groups, rest) = values.as_chunks::<8>();
     let mut last = [op.identity(); 8];
     last.iter_mut().zip(rest).for_each(|(slot, value)| *slot = *value);

@@ -9,12 +9,17 @@ pub struct Shared<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: the only access is `part`, whose callers keep their ranges apart.
+// SAFETY: every access is unsafe, and its callers keep their elements apart.
 unsafe impl<T: Send> Sync for Shared<'_, T> {}
 
 impl<'a, T> Shared<'a, T> {
     pub fn new(items: &'a mut [T]) -> Self {
         Self { items: items.into(), borrow: PhantomData }
+    }
+
+    /// The whole slice, for writing elements that no other task does.
+    pub fn whole(&self) -> *mut [T] {
+        self.items.as_ptr()
     }
 
     /// # Safety

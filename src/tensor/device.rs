@@ -26,10 +26,11 @@ pub(crate) enum Memory {
 pub(crate) struct Storage {
     pub memory: Memory,
     pub dtype: FloatType,
-    #[cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
     pub bytes: usize,
     /// Set on the copy that `reshape` makes, where a write would never reach the original.
     pub is_stand_in: Cell<bool>,
+    /// Whether all of it is finite, once that has been looked up since the last write.
+    is_finite: Cell<Option<bool>>,
 }
 
 impl Device {
@@ -61,7 +62,7 @@ impl Device {
             None => Memory::Cpu(RefCell::new(cpu::memory::Buffer::new(bytes)?)),
             Some(gpu) => Memory::Gpu(gpu.allocate(bytes, is_upload)?),
         };
-        Ok(Storage { memory, dtype, bytes, is_stand_in: Cell::new(false) })
+        Ok(Storage { memory, dtype, bytes, is_stand_in: Cell::new(false), is_finite: Cell::new(None) })
     }
 
     /// Checks that a call on this device can use `tensor`.
@@ -114,6 +115,16 @@ impl Tensor {
         self.storage.gpu().map_or(Ok(()), gpu::Buffer::check)
     }
 
+    /// Looks only where that costs no more than reading this view a few times.
+    pub(super) fn is_known_finite_float16(&self) -> bool {
+        let storage = &*self.storage;
+        let Some(buffer) = storage.cpu().filter(|_| storage.dtype == FloatType::Float16) else { return false };
+        if storage.is_finite.get().is_none() && self.size() >= storage.bytes / 8 {
+            storage.is_finite.set(Some(cpu::cast::are_finite(&buffer.borrow(), storage.dtype)));
+        }
+        storage.is_finite.get() == Some(true)
+    }
+
     /// Runs a job whose result is this tensor.
     #[inline(never)]
     pub(super) fn compute(&self, job: Job, arguments: &[Argument]) -> Result<()> {
@@ -121,6 +132,7 @@ impl Tensor {
         match &self.storage.memory {
             _ if self.size() == 0 => Ok(()),
             Memory::Cpu(buffer) => {
+                self.storage.is_finite.set(None);
                 let mut borrowed: [Option<Ref<_>>; MAX_OPERANDS] = Default::default();
                 for (slot, (operand, _)) in borrowed.iter_mut().zip(arguments) {
                     if let Operand::Tensor(tensor) = operand {

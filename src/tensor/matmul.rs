@@ -81,7 +81,8 @@ impl Tensor {
         let bias_layout = bias.map_or(right, |bias| bias.layout.broadcast_to(&[right.axis_from_end(1).0]));
         let arguments = [(operands[0], &left), (operands[1], &right), (bias.unwrap_or(b), &bias_layout)];
         let arguments = arguments.map(|(tensor, layout)| (Operand::Tensor(tensor), layout));
-        let job = Job::Matmul { activation: options.activation, saturate: options.saturate };
+        let finite_weights = operands[1].is_known_finite_float16();
+        let job = Job::Matmul { activation: options.activation, saturate: options.saturate, finite_weights };
         target.run(job, &arguments[..2 + usize::from(bias.is_some())], &shape, &self.device)
     }
 }

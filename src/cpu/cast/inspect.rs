@@ -61,15 +61,20 @@ impl Inspection {
     }
 }
 
+/// Whether no element is infinite or NaN.
+pub fn are_finite(bytes: &[u8], dtype: FloatType) -> bool {
+    let exponents = ints([0x7c00_7c00, 0x7f80_7f80, 0x7f80_0000][dtype as usize]);
+    // The low half of a float32 has no exponent, and must not look like a full one.
+    let full = exponents | ints(i32::from(dtype == FloatType::Float32));
+    let (vectors, tail) = bytes.as_chunks::<16>();
+    let slack = vectors.iter().fold(ints(-1), |slack, x| min_16(slack, (cast::<_, I>(*x) & exponents) ^ full));
+    none_zero_16(slack)
+        && (0..tail.len() / dtype.size()).all(|index| element_at(tail, DType::Float(dtype), index).is_finite())
+}
+
 /// The index and value of the first finite element of `source` that is infinite in its conversion `target`.
 pub fn first_overflow(source: &[u8], from: DType, target: &[u8], to: FloatType) -> Option<(usize, f64)> {
-    let exponents = ints([0x7c00_7c00, 0x7f80_7f80, 0x7f80_0000][to as usize]);
-    // The low half of a float32 has no exponent, and must not look like a full one.
-    let full = exponents | ints(i32::from(to == FloatType::Float32));
-    let (vectors, tail) = target.as_chunks::<16>();
-    let slack = vectors.iter().fold(ints(-1), |slack, x| min_16(slack, (cast::<_, I>(*x) & exponents) ^ full));
-    let start = if none_zero_16(slack) { (target.len() - tail.len()) / to.size() } else { 0 };
-    (start..target.len() / to.size())
+    (0..if are_finite(target, to) { 0 } else { target.len() / to.size() })
         .filter(|&index| element_at(target, DType::Float(to), index).is_infinite())
         .map(|index| (index, element_at(source, from, index)))
         .find(|(_, value)| value.is_finite())

@@ -1,4 +1,4 @@
-//! Loops that convert one type to or from float32. They take bytes at any alignment, in groups of eight elements.
+//! Loops that convert one type to or from float32. They take bytes at any alignment, in groups of sixteen elements.
 
 use crate::cpu::halves::{BFloat16, Float16, Half};
 use crate::cpu::simd::*;
@@ -6,7 +6,7 @@ use crate::number::{jam, jam_integer};
 use crate::{DType, FloatType};
 use bytemuck::{Pod, bytes_of, cast, pod_read_unaligned};
 
-pub const GROUP: usize = 8;
+pub const GROUP: usize = 16;
 
 pub type Kernel = fn(source: &[u8], target: &mut [u8]);
 
@@ -39,15 +39,21 @@ fn signed(value: i64) -> f64 {
     jam_integer(value.unsigned_abs()).copysign(value as f64)
 }
 
+/// Sixteen bytes as floats, by way of signed integers that `adjust` may change.
+#[inline(always)]
+fn from_bytes(bytes: I, adjust: impl Fn(I) -> I) -> [[F; 2]; 2] {
+    extend_8(bytes).map(|half| extend_16(half).map(|x| to_float(adjust(x))))
+}
+
 /// The loop into float32. With `for_half` it rounds so that a second rounding, to a half type, does no harm.
 pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
     Some(match (from, for_half) {
         (DType::Float(FloatType::Float32), _) => return None,
         (DType::Float(FloatType::Float16), _) => widen::<Float16>,
         (DType::Float(FloatType::BFloat16), _) => widen::<BFloat16>,
-        (DType::Bool, _) => |s, t| each(s, t, |x: [u8; 4]| x.map(|x| f32::from(x != 0))),
-        (DType::Int8, _) => |s, t| each(s, t, |x: [i8; 4]| x.map(f32::from)),
-        (DType::Uint8, _) => |s, t| each(s, t, |x: [u8; 4]| x.map(f32::from)),
+        (DType::Bool, _) => |s, t| each(s, t, |x| from_bytes(x, |x| min_unsigned(x, ints(1)))),
+        (DType::Int8, _) => |s, t| each(s, t, |x| from_bytes(x, |x| x)),
+        (DType::Uint8, _) => |s, t| each(s, t, |x| from_bytes(x, |x| x & ints(0xff))),
         (DType::Int16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(to_float)),
         (DType::Uint16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(|x| to_float(x & ints(0xffff)))),
         (DType::Int32, false) => |s, t| each(s, t, to_float),
@@ -63,10 +69,11 @@ pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
     })
 }
 
-/// Eight whole numbers within a range of at most 16 bits.
+/// Sixteen floats as bytes, by way of the integers that `whole` makes of them.
 #[inline(always)]
-fn clamped(values: [F; 2], low: f32, high: f32) -> [i32; 8] {
-    cast(values.map(|x| truncate(min(max(x, splat(low)), splat(high)))))
+fn to_bytes(values: [F; 4], whole: impl Fn(F) -> I, narrow: impl Fn(I, I) -> I) -> I {
+    let [a, b, c, d] = values.map(whole);
+    narrow(narrow_16(a, b), narrow_16(c, d))
 }
 
 /// The loop out of float32.
@@ -76,11 +83,11 @@ pub fn encoder(to: DType) -> Option<Kernel> {
         DType::Float(FloatType::Float16) => narrow::<Float16>,
         DType::Float(FloatType::BFloat16) => narrow::<BFloat16>,
         DType::Float64 => |s, t| each(s, t, promote),
-        DType::Bool => |s, t| each(s, t, |x: [f32; 8]| x.map(|x| u8::from(x != 0.0))),
-        DType::Int8 => |s, t| each(s, t, |x| clamped(x, -128.0, 127.0).map(|x| x as i8)),
-        DType::Uint8 => |s, t| each(s, t, |x| clamped(x, 0.0, 255.0).map(|x| x as u8)),
+        DType::Bool => |s, t| each(s, t, |x| to_bytes(x, |x| equal(x, ZERO) + ints(1), narrow_8)),
+        DType::Int8 => |s, t| each(s, t, |x| to_bytes(x, truncate, narrow_8)),
+        DType::Uint8 => |s, t| each(s, t, |x| to_bytes(x, truncate, narrow_unsigned_8)),
         DType::Int16 => |s, t| each(s, t, |[low, high]: [F; 2]| narrow_16(truncate(low), truncate(high))),
-        DType::Uint16 => |s, t| each(s, t, |x| clamped(x, 0.0, 65535.0).map(|x| x as u16)),
+        DType::Uint16 => |s, t| each(s, t, |[low, high]: [F; 2]| narrow_unsigned_16(truncate(low), truncate(high))),
         DType::Int32 => |s, t| each(s, t, truncate),
         DType::Uint32 => |s, t| each(s, t, |x: [f32; 4]| x.map(|x| x as u32)),
         DType::Int64 => |s, t| each(s, t, |x: f32| x as i64),

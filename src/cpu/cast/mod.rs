@@ -3,9 +3,9 @@
 mod inspect;
 mod kernels;
 
-pub use inspect::{Inspection, first_overflow};
+pub use inspect::{Inspection, are_finite, first_overflow};
 
-use super::{math, pool, shared::Shared};
+use super::{math, memory, pool, shared::Shared};
 use crate::{DType, FloatType, Saturate};
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::{GROUP, Kernel};
@@ -34,7 +34,7 @@ impl Cast {
                 self.saturating_float64(source, target)
             }
             (_, DType::Float(_), Saturate::All | Saturate::Finite) => self.in_blocks(source, target),
-            _ if from == to => target.copy_from_slice(source),
+            _ if from == to => memory::copy(source, target),
             _ => match (self.decoder(), kernels::encoder(to)) {
                 (Some(kernel), None) | (None, Some(kernel)) => run(kernel, source, from.size(), target, to.size()),
                 _ => self.in_blocks(source, target),
@@ -62,7 +62,7 @@ impl Cast {
     #[inline(never)]
     fn in_blocks(self, source: &[u8], target: &mut [u8]) {
         let (from_size, to_size) = (self.from.size(), self.to.size());
-        let copy: Kernel = |source, target| target.copy_from_slice(source);
+        let copy: Kernel = memory::copy;
         let (decode, encode) = (self.decoder().unwrap_or(copy), kernels::encoder(self.to).unwrap_or(copy));
         let mut block = [0.0f32; BLOCK];
         for (source, target) in source.chunks(BLOCK * from_size).zip(target.chunks_mut(BLOCK * to_size)) {

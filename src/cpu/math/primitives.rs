@@ -16,9 +16,19 @@ fn in_float64<const N: usize>(operands: [F; N], f: impl Fn([D; N]) -> D) -> F {
     demote([f(halves.map(|pair| pair[0])), f(halves.map(|pair| pair[1]))])
 }
 
-/// One rounding: the product is exact in float64, and the sum is rounded to odd there.
+/// One rounding. The product is exact in float64, and rounding the sum twice matters only if it lands on a tie.
 #[inline(always)]
 pub fn fma(a: F, b: F, c: F) -> F {
+    let [a2, b2, c2] = [a, b, c].map(promote);
+    let sums = [0, 1].map(|half| a2[half] * b2[half] + c2[half]);
+    let (dropped, result) = (shift_left(shuffle::<0, 2, 4, 6>(cast(sums[0]), cast(sums[1])), 3), demote(sums));
+    // A subnormal's ties lie elsewhere.
+    let maybe_tie = above(ints(i32::MIN + 1), dropped) | at_most(absolute(result), splat(f32::MIN_POSITIVE));
+    if any(maybe_tie) { fma_rounded_to_odd(a, b, c) } else { result }
+}
+
+#[inline(always)]
+fn fma_rounded_to_odd(a: F, b: F, c: F) -> F {
     in_float64([a, b, c], |[a, b, c]| {
         let (product, zero) = (a * b, doubles(0.0));
         let sum = product + c;

@@ -3,8 +3,7 @@
 
 use super::kernels::Kernels;
 use super::matrix::{Matrix, Sums, even_parts};
-use super::weights::{self, Weights};
-use crate::FloatType;
+use super::weights::{Encoding, Weights};
 use crate::cpu::simd::*;
 use bytemuck::{cast, cast_slice_mut};
 use std::array::from_fn;
@@ -15,8 +14,9 @@ pub const STREAMS: usize = 4;
 /// Adds `inputs · b` to `totals`. Inputs lie as `[step][row][stream]`, and totals as `[group of eight columns][row]`.
 pub type Kernel = fn(inputs: &[f32], b: &Matrix, rows: usize, totals: &mut [[F; 2]]);
 
+/// How much of the sum one pass covers.
 fn depth(rows: usize, k: usize) -> usize {
-    k.min(weights::MAX_DEPTH / rows)
+    k.min(8192 / rows)
 }
 
 pub fn scratch(rows: usize, k: usize, columns: usize) -> usize {
@@ -46,10 +46,7 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
         while total != all_totals.end {
             // SAFETY: `at` stops at a row's last eight weights, and every row lies within `span`.
             let stored = starts.map(|start| unsafe { start.add(at).cast::<W::Stored>().read_unaligned() });
-            let widened = match weights.are_ordinary(&stored) {
-                true => stored.map(|stored| weights.widen_ordinary(stored)),
-                false => stored.map(|stored| weights.widen(stored)),
-            };
+            let widened = stored.map(|stored| weights.widen(stored));
             let mut row = inputs.start;
             loop {
                 // SAFETY: `row` stays within `inputs`, and `total` takes one step for each of its rows in each group.
@@ -71,29 +68,27 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
     }
 }
 
-/// Adds `a · b` to `sums`, unless `a` is out of `scale_inputs`' range.
-pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) -> Option<()> {
+/// Overwrites `sums` with `a · b`.
+pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
     let (rows, columns, most) = (a.rows, b.columns, depth(a.rows, a.columns));
     let ([spare, packed, totals], _) =
         crate::cpu::carve(scratch, [most, rows * most, rows * columns.next_multiple_of(8)]);
-    let totals: &mut [[F; 2]] = cast_slice_mut(&mut totals[..rows * columns.next_multiple_of(8)]);
-    let [one_row, many_rows, one_stream] = kernels.axpy[b.dtype as usize];
+    let totals = &mut totals[..rows * columns.next_multiple_of(8)];
+    Sums { stride: totals.len(), values: totals }.clear(1);
+    let totals: &mut [[F; 2]] = cast_slice_mut(totals);
     for terms in even_parts(a.columns, most) {
-        let (steps, mut factor) = (terms.len() / STREAMS, 1.0);
-        let body = steps * STREAMS;
+        let (a, steps) = (a.part(0..rows, terms.clone()), terms.len() / STREAMS);
+        let (body, packed) = (steps * STREAMS, &mut packed[..(rows * terms.len()).next_multiple_of(4)]);
+        packed[rows * terms.len()..].fill(0.0);
         for row in 0..rows {
-            a.part(0..rows, terms.clone()).load_row(row, spare);
-            let spare = &mut spare[..terms.len().next_multiple_of(4)];
-            spare[terms.len()..].fill(0.0);
-            factor = weights::scale_inputs(spare, b.dtype)?;
-            for (step, inputs) in
-                packed.as_chunks_mut::<STREAMS>().0.iter_mut().skip(row).step_by(rows).take(steps).enumerate()
-            {
-                *inputs = from_fn(|stream| spare[stream * steps + step]);
+            let values = a.row(row, spare);
+            for step in 0..steps {
+                packed.as_chunks_mut::<STREAMS>().0[step * rows + row] =
+                    from_fn(|stream| values[stream * steps + step]);
             }
-            (body..terms.len()).for_each(|term| packed[term * rows + row] = spare[term]);
+            (body..terms.len()).for_each(|term| packed[term * rows + row] = values[term]);
         }
-        totals.fill([ZERO; 2]);
+        let [one_row, many_rows, one_stream] = kernels.streaming[b.encoding.suit_inputs(packed) as usize].axpy;
         if body > 0 {
             let kernel = if rows == 1 { one_row } else { many_rows };
             kernel(packed, &b.part(terms.start..terms.start + body, 0..columns), rows, totals);
@@ -101,26 +96,13 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
         if body < terms.len() {
             one_stream(&packed[body * rows..], &b.part(terms.start + body..terms.end, 0..columns), rows, totals);
         }
-        for row in 0..rows {
-            add_row(&totals[row..], rows, b.dtype, factor, &mut sums.rows(row..row + 1)[..columns]);
+    }
+    for row in 0..rows {
+        let sums = &mut sums.rows(row..row + 1)[..columns];
+        for (group, &[even, odd]) in totals[row..].iter().step_by(rows).enumerate() {
+            let in_order =
+                if b.encoding == Encoding::Float32 { [even, odd] } else { cast(interleave(bits(even), bits(odd))) };
+            sums[(group * 8).min(columns - 8)..][..8].copy_from_slice(&cast::<_, [f32; 8]>(in_order));
         }
-    }
-    Some(())
-}
-
-/// Puts every `stride`th group of totals back in column order, and adds them to `sums`.
-fn add_row(totals: &[[F; 2]], stride: usize, weights: FloatType, factor: f32, sums: &mut [f32]) {
-    let group = |index: usize| {
-        let [even, odd] = totals[index * stride].map(|total| total * factor);
-        if weights == FloatType::Float32 { [even, odd] } else { cast(interleave(bits(even), bits(odd))) }
-    };
-    let (whole, rest) = sums.as_chunks_mut::<8>();
-    for (index, sums) in whole.iter_mut().enumerate() {
-        let ([low, high], old) = (group(index), cast::<_, [F; 2]>(*sums));
-        *sums = cast([old[0] + low, old[1] + high]);
-    }
-    if !rest.is_empty() {
-        let last: [f32; 8] = cast(group(whole.len()));
-        rest.iter_mut().rev().zip(last.iter().rev()).for_each(|(sum, total)| *sum += total);
     }
 }

@@ -1,6 +1,6 @@
 //! The table of kernels, with and without fused multiply-adds.
 
-use super::weights::{BFloat16, Float32, ScaledFloat16, Weights};
+use super::weights::{BFloat16, Float16, Float32, TinyFloat16};
 use super::{axpy, dot, packed};
 use crate::cpu::simd::{RELAXED, has_few_registers};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,29 +15,45 @@ pub fn allow_fused(allowed: bool) -> bool {
     RELAXED && allowed
 }
 
-/// Indexed by the weights' type where there is an array of three, and then by the number of rows.
+static SUBNORMALS_ARE_FAST: AtomicBool = AtomicBool::new(false);
+
+/// Says that multiplying a subnormal costs this processor no more than other numbers do. It changes no result.
+#[cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
+pub fn trust_subnormals() {
+    SUBNORMALS_ARE_FAST.store(true, Relaxed);
+}
+
+pub fn subnormals_are_fast() -> bool {
+    SUBNORMALS_ARE_FAST.load(Relaxed) || cfg!(target_arch = "aarch64")
+}
+
 pub struct Kernels {
     fused: bool,
-    pub dot: [&'static [dot::Kernel]; 3],
-    /// For one row, for several, and for the last few terms of a sum.
-    pub axpy: [[axpy::Kernel; 3]; 3],
+    /// By the weights' `Encoding`.
+    pub streaming: [Streaming; 4],
+    /// By the number of rows.
     pub packed: [packed::Kernel; packed::MAX_ROWS],
 }
 
-struct Streaming<W, const FUSED: bool>(W);
-
-impl<W: Weights, const FUSED: bool> Streaming<W, FUSED> {
-    const AXPY: [axpy::Kernel; 3] = [
-        axpy::kernel::<W, FUSED, 1, { axpy::STREAMS }>,
-        axpy::kernel::<W, FUSED, 0, { axpy::STREAMS }>,
-        axpy::kernel::<W, FUSED, 0, 1>,
-    ];
+pub struct Streaming {
+    /// By the number of rows.
+    pub dot: [dot::Kernel; dot::MAX_ROWS],
+    /// For one row, for several, and for the last few terms of a sum.
+    pub axpy: [axpy::Kernel; 3],
 }
 
-/// Dot kernels as rows × streams. Eight or more sums at once hide the latency of an addition.
-macro_rules! dots {
+/// Dot kernels are rows × streams. Eight or more sums at once hide the latency of an addition; with more
+/// constants to keep in registers, float16 makes do with fewer.
+macro_rules! streaming {
     ($weights:ty: $($rows:literal x $streams:literal),*) => {
-        &[$(dot::kernel::<$weights, FUSED, $rows, $streams>),*]
+        Streaming {
+            dot: [$(dot::kernel::<$weights, FUSED, $rows, $streams>),*],
+            axpy: [
+                axpy::kernel::<$weights, FUSED, 1, { axpy::STREAMS }>,
+                axpy::kernel::<$weights, FUSED, 0, { axpy::STREAMS }>,
+                axpy::kernel::<$weights, FUSED, 0, 1>,
+            ],
+        }
     };
 }
 
@@ -51,15 +67,11 @@ impl Kernels {
     const fn new<const FUSED: bool>() -> Self {
         Self {
             fused: FUSED,
-            dot: [
-                dots!(ScaledFloat16: 1 x 3, 2 x 2, 3 x 1, 4 x 1),
-                dots!(BFloat16: 1 x 4, 2 x 2, 3 x 1, 4 x 1, 5 x 1),
-                dots!(Float32: 1 x 4, 2 x 2, 3 x 1, 4 x 1, 5 x 1),
-            ],
-            axpy: [
-                Streaming::<ScaledFloat16, FUSED>::AXPY,
-                Streaming::<BFloat16, FUSED>::AXPY,
-                Streaming::<Float32, FUSED>::AXPY,
+            streaming: [
+                streaming!(Float16: 1 x 2, 2 x 1, 3 x 2, 4 x 1, 5 x 1),
+                streaming!(BFloat16: 1 x 4, 2 x 2, 3 x 3, 4 x 2, 5 x 2),
+                streaming!(Float32: 1 x 4, 2 x 2, 3 x 3, 4 x 2, 5 x 2),
+                streaming!(TinyFloat16: 1 x 4, 2 x 2, 3 x 2, 4 x 2, 5 x 2),
             ],
             packed: tiles!(1 2 3 4 5 6 7 8),
         }

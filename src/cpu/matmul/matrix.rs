@@ -1,8 +1,10 @@
 //! The operands and the result of one product.
 
+use super::weights::Encoding;
 use crate::FloatType;
 use crate::cpu::access::Source;
 use crate::cpu::cast::Cast;
+use crate::job::Input;
 use crate::layout::Layout;
 use bytemuck::{cast_slice, cast_slice_mut};
 use std::ops::Range;
@@ -12,6 +14,8 @@ use std::ops::Range;
 pub struct Matrix<'a> {
     pub bytes: &'a [u8],
     pub dtype: FloatType,
+    /// How kernels widen it as their weights.
+    pub encoding: Encoding,
     pub offset: usize,
     pub rows: usize,
     pub columns: usize,
@@ -20,18 +24,20 @@ pub struct Matrix<'a> {
 }
 
 impl<'a> Matrix<'a> {
-    /// The first matrix in a source's last two axes.
+    /// The first matrix in an input's last two axes.
     #[inline(never)]
-    pub fn of(source: &Source<'a>) -> Self {
-        let Source { bytes, dtype, layout } = source;
+    pub fn of(input: &Input<'a, [u8]>) -> Self {
+        let (bytes, Input { dtype, layout, .. }) = (input.bytes(), input);
         let ((rows, row_stride), (columns, column_stride)) = (layout.axis_from_end(2), layout.axis_from_end(1));
-        Self { bytes, dtype: *dtype, offset: layout.offset, rows, columns, row_stride, column_stride }
+        let encoding = [Encoding::Float16, Encoding::BFloat16, Encoding::Float32][*dtype as usize];
+        Self { bytes, dtype: *dtype, encoding, offset: layout.offset, rows, columns, row_stride, column_stride }
     }
 
     pub fn dense(values: &'a [f32], rows: usize, columns: usize, row_stride: usize) -> Self {
         Self {
             bytes: cast_slice(values),
             dtype: FloatType::Float32,
+            encoding: Encoding::Float32,
             offset: 0,
             rows,
             columns,
@@ -63,6 +69,16 @@ impl<'a> Matrix<'a> {
         &self.bytes[self.offset * size..(self.locate(self.rows - 1, self.columns - 1) + 1) * size]
     }
 
+    /// One row: in place if it can be, else widened into `spare`.
+    #[inline(always)]
+    pub fn row<'b>(&'b self, row: usize, spare: &'b mut [f32]) -> &'b [f32] {
+        if self.dtype == FloatType::Float32 && self.column_stride == 1 {
+            return &cast_slice(self.bytes)[self.locate(row, 0)..][..self.columns];
+        }
+        self.load_row(row, spare);
+        &spare[..self.columns]
+    }
+
     /// Widens one row into the start of `into`.
     #[inline(never)]
     pub fn load_row(&self, row: usize, into: &mut [f32]) {
@@ -90,9 +106,13 @@ impl Sums<'_> {
         if padded.is_multiple_of(256) { padded + 16 } else { padded }
     }
 
+    pub fn clear(&mut self, rows: usize) {
+        // A loop that the compiler can't see to be a bulk fill, for the reasons at `memory::copy`.
+        crate::cpu::math::update(self.rows(0..rows), |_| crate::cpu::simd::splat(0.0));
+    }
+
     pub fn rows(&mut self, rows: Range<usize>) -> &mut [f32] {
-        let end = self.values.len().min(rows.end * self.stride);
-        &mut self.values[rows.start * self.stride..end]
+        &mut self.values[rows.start * self.stride..rows.end * self.stride]
     }
 }
 

@@ -7,10 +7,11 @@ mod matrix;
 mod pack;
 mod packed;
 mod plan;
+mod small;
 mod weights;
 
 #[cfg(all(target_arch = "wasm32", feature = "bindings"))]
-pub use kernels::allow_fused;
+pub use kernels::{allow_fused, trust_subnormals};
 pub(super) use matrix::{Matrix, Sums};
 pub(super) use plan::Plan;
 
@@ -63,11 +64,49 @@ fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut,
     (Cut::new(m, 1, row_parts), Cut::new(n, 8, column_parts))
 }
 
-pub(super) fn matmul(activation: Option<Activation>, inputs: &[Input<[u8]>], sink: &Sink) -> Result<()> {
-    let (a, b) = (Matrix::of(&Source::new(&inputs[0])), Matrix::of(&Source::new(&inputs[1])));
+/// What happens to finished sums.
+struct Finish<'a> {
+    bias: Option<Source<'a>>,
+    activation: Option<Activation>,
+    sink: &'a Sink<'a>,
+}
+
+impl Finish<'_> {
+    /// Makes `count` elements of the result, from `start` on, out of `sums`. All slices are padded to whole vectors.
+    ///
+    /// # Safety
+    /// As for `Sink::store`.
+    #[inline(never)]
+    unsafe fn store(&self, start: usize, count: usize, sums: &mut [f32], bias: Option<&[f32]>, spare: &mut [f32]) {
+        let mut values = &mut sums[..count.next_multiple_of(4)];
+        if let Some(bias) = bias {
+            math::update_with(values, bias, |sum, bias| sum + bias);
+        }
+        if let Some(activation) = self.activation {
+            math::map_loop(activation.elementwise())(&[values], &mut spare[..values.len()]);
+            values = spare;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.sink.store(start, &values[..count]) };
+    }
+}
+
+pub(super) fn matmul<'a>(
+    activation: Option<Activation>,
+    finite_weights: bool,
+    inputs: &[Input<'a, [u8]>],
+    sink: &'a Sink<'a>,
+) -> Result<()> {
+    let (a, mut b) = (Matrix::of(&inputs[0]), Matrix::of(&inputs[1]));
+    if finite_weights && kernels::subnormals_are_fast() {
+        b.encoding = weights::Encoding::TinyFloat16;
+    }
     let (a_batches, b_batches) = (inputs[0].layout.leading(2), inputs[1].layout.leading(2));
     let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
-    let bias = inputs.get(2).map(Source::new);
+    let finish = Finish { bias: inputs.get(2).map(Source::new), activation, sink };
+    if small::suits(batches, [m, k, n]) {
+        return small::matmul(inputs, batches, [m, k, n], &finish);
+    }
     let plan = Plan::new(m, &b);
     let threads = pool::threads_for((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200);
     let (row_cut, column_cut) = cut(&plan, m, n, batches, threads);
@@ -79,7 +118,7 @@ pub(super) fn matmul(activation: Option<Activation>, inputs: &[Input<[u8]>], sin
     // Small products go to a thread many at a time.
     let per_task = (batches * blocks).div_ceil(threads * 64);
     pool::run_with_scratch((batches * blocks).div_ceil(per_task), threads, scratch, &|task, scratch| {
-        let ([sums, bias_spare, activated], scratch) = carve(scratch, parts);
+        let ([sums, bias_spare, spare], scratch) = carve(scratch, parts);
         for index in task * per_task..(batches * blocks).min((task + 1) * per_task) {
             let (batch, block) = (index / blocks, index % blocks);
             let (rows, columns) = (row_cut.part(block / column_cut.count), column_cut.part(block % column_cut.count));
@@ -87,19 +126,10 @@ pub(super) fn matmul(activation: Option<Activation>, inputs: &[Input<[u8]>], sin
             let b = b.at(b_batches.locate(batch)).part(0..k, columns.clone());
             plan.multiply(&a, &b, Sums { values: sums, stride }, scratch);
 
-            let padded = b.columns.next_multiple_of(4);
-            let bias = bias.as_ref().map(|bias| bias.view(columns.start, b.columns, bias_spare));
+            let bias = finish.bias.as_ref().map(|bias| bias.view(columns.start, b.columns, bias_spare));
             for (row, sums) in rows.zip(sums.chunks_exact_mut(stride)) {
-                let mut values = &mut sums[..padded];
-                if let Some(bias) = bias {
-                    math::update_with(values, bias, |sum, bias| sum + bias);
-                }
-                if let Some(activation) = activation {
-                    math::map_loop(activation.elementwise())(&[values], &mut activated[..padded]);
-                    values = activated;
-                }
                 // SAFETY: each block belongs to one task.
-                unsafe { sink.store((batch * m + row) * n + columns.start, &values[..b.columns]) };
+                unsafe { finish.store((batch * m + row) * n + columns.start, b.columns, sums, bias, spare) };
             }
         }
     })

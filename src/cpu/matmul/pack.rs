@@ -1,8 +1,7 @@
 //! Widens a block of weights into panels of eight float32 columns, so that one kernel serves every type and layout.
 
 use super::matrix::Matrix;
-use crate::FloatType;
-use crate::cpu::halves::{BFloat16, Float16, Half};
+use super::weights::{BFloat16, Encoding, Float16, Float32, TinyFloat16, Weights};
 use crate::cpu::simd::*;
 use bytemuck::{Pod, cast, cast_slice_mut};
 use std::array::from_fn;
@@ -55,15 +54,16 @@ fn from_columns<const N: usize>(b: &Matrix, panels: &mut [[F; 2]], stride: usize
 }
 
 #[inline(never)]
-fn halves_from_rows<H: Half>(b: &Matrix, panels: &mut [[F; 2]], stride: usize) {
-    let half = H::new();
-    from_rows(b, panels, stride, |stored| half.widen(stored));
-}
-
-#[inline(never)]
-fn halves_from_columns<H: Half>(b: &Matrix, panels: &mut [[F; 2]], stride: usize) {
-    let half = H::new();
-    from_columns(b, panels, stride, |pairs| half.widen_split(pairs));
+fn pack_halves<W: Weights<Stored = I>>(b: &Matrix, panels: &mut [[F; 2]], stride: usize, by_columns: bool) {
+    let weights = W::new();
+    let widen = |stored| weights.widen(stored).map(|widened| weights.restore(widened));
+    if by_columns {
+        return from_columns(b, panels, stride, widen);
+    }
+    from_rows(b, panels, stride, |stored| {
+        let [even, odd] = widen(stored);
+        cast(interleave(bits(even), bits(odd)))
+    });
 }
 
 /// For any strides, and for blocks too small for vectors.
@@ -80,21 +80,17 @@ fn one_by_one(b: &Matrix, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32
 
 /// Panels start `stride` rows apart. `spare` holds a column.
 pub fn pack(b: &Matrix, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
-    if b.row_stride == 1 && b.rows >= 8 {
-        return match b.dtype {
-            FloatType::Float16 => halves_from_columns::<Float16>(b, panels, stride),
-            FloatType::BFloat16 => halves_from_columns::<BFloat16>(b, panels, stride),
-            FloatType::Float32 => from_columns(b, panels, stride, |lanes| [from_bits(lanes)]),
-        };
+    let (by_columns, by_rows) = (b.row_stride == 1 && b.rows >= 8, b.column_stride == 1 && b.rows >= 4);
+    match b.encoding {
+        _ if !by_columns && !by_rows => {}
+        Encoding::Float16 => pack_halves::<Float16>(b, panels, stride, by_columns),
+        Encoding::TinyFloat16 => pack_halves::<TinyFloat16>(b, panels, stride, by_columns),
+        Encoding::BFloat16 => pack_halves::<BFloat16>(b, panels, stride, by_columns),
+        Encoding::Float32 if by_columns => from_columns(b, panels, stride, |lanes| [from_bits(lanes)]),
+        Encoding::Float32 => from_rows(b, panels, stride, |stored| Float32.widen(stored)),
     }
-    let whole = if b.column_stride == 1 && b.rows >= 4 { b.columns / 8 } else { 0 };
-    match b.dtype {
-        _ if whole == 0 => {}
-        FloatType::Float16 => halves_from_rows::<Float16>(b, panels, stride),
-        FloatType::BFloat16 => halves_from_rows::<BFloat16>(b, panels, stride),
-        FloatType::Float32 => from_rows(b, panels, stride, cast::<[I; 2], _>),
-    }
-    if whole * 8 < b.columns {
+    let whole = if by_rows { b.columns / 8 } else { 0 };
+    if !by_columns && whole * 8 < b.columns {
         one_by_one(&b.part(0..b.rows, whole * 8..b.columns), &mut panels[whole * stride..], stride, spare);
     }
 }

@@ -33,7 +33,7 @@ impl Plan {
     pub fn new(rows: usize, b: &Matrix) -> Self {
         let method = if rows <= MAX_DOT_ROWS && b.row_stride == 1 && b.rows >= 8 {
             Method::Dot
-        } else if rows <= MAX_AXPY_ROWS && b.column_stride == 1 && b.columns >= 8 {
+        } else if rows <= MAX_AXPY_ROWS && b.column_stride == 1 && b.columns >= 8 && b.rows > 0 {
             Method::Axpy
         } else {
             Method::Packed
@@ -48,6 +48,7 @@ impl Plan {
             Method::Dot if self.rows > 4 => (256 * 1024 / (dot::depth(self.rows, self.k) * self.weight_size)).min(1024),
             Method::Dot => 8192,
             // The sums stay in the first-level cache.
+            Method::Axpy if self.rows == 1 => 65536,
             Method::Axpy => (6144 / self.rows).max(512),
             Method::Packed => PACKED_COLUMNS,
         };
@@ -61,34 +62,21 @@ impl Plan {
 
     /// The scratch for a product with up to this many columns.
     pub fn scratch(&self, columns: usize) -> usize {
-        let streaming = match self.method {
-            Method::Dot => dot::scratch(self.rows, self.k),
-            Method::Axpy => axpy::scratch(self.rows, self.k, columns),
-            Method::Packed => 0,
-        };
-        streaming.max(packed::scratch(self.k, columns.min(PACKED_COLUMNS + 8)))
+        // A block too small for a streaming kernel's vectors is packed after all.
+        match self.method {
+            Method::Dot => dot::scratch(self.rows, self.k).max(packed::scratch(7, columns)),
+            Method::Axpy => axpy::scratch(self.rows, self.k, columns).max(packed::scratch(self.k, 7)),
+            Method::Packed => packed::scratch(self.k, columns),
+        }
     }
 
-    /// Overwrites `sums` with `a · b`, which may be smaller than planned.
+    /// Overwrites `sums` with `a · b`. The sum may be shorter than planned, and the columns fewer.
     pub fn multiply(&self, a: &Matrix, b: &Matrix, mut sums: Sums, scratch: &mut [f32]) {
-        let streamed = |sums: &mut Sums, scratch: &mut [f32]| match self.method {
-            Method::Dot if b.rows >= 8 => dot::multiply(self.kernels, a, b, sums, scratch),
-            Method::Axpy if b.columns >= 8 => axpy::multiply(self.kernels, a, b, sums, scratch),
-            _ => None,
-        };
-        sums.rows(0..a.rows).fill(0.0);
-        if b.rows == 0 || streamed(&mut sums, scratch).is_some() {
-            return;
+        if self.method == Method::Axpy && b.columns >= 8 {
+            return axpy::multiply(self.kernels, a, b, &mut sums, scratch);
         }
-        if self.method != Method::Packed {
-            sums.rows(0..a.rows).fill(0.0);
-        }
-        let mut first = 0;
-        while first < b.columns {
-            let end = if b.columns - first <= PACKED_COLUMNS + 8 { b.columns } else { first + PACKED_COLUMNS };
-            let part = &mut Sums { values: &mut sums.values[first..], stride: sums.stride };
-            packed::multiply(self.kernels, a, &b.part(0..b.rows, first..end), part, scratch);
-            first = end;
-        }
+        sums.clear(a.rows);
+        let multiply = if self.method == Method::Dot && b.rows >= 8 { dot::multiply } else { packed::multiply };
+        multiply(self.kernels, a, b, &mut sums, scratch);
     }
 }

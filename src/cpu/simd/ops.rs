@@ -84,6 +84,8 @@ functions! {
     /// Copies the sign in.
     fn shift_right(x: I, by: u32) -> I = I(i32x4_shr(x.0, by)), lanes!(i32, |x| x >> by);
     fn above(a: I, b: I) -> I = I(i32x4_gt(a.0, b.0)), lanes!(i32, |a, b| -i32::from(a > b));
+    fn min_signed(a: I, b: I) -> I = I(i32x4_min(a.0, b.0)), lanes!(i32, |a, b| a.min(b));
+    fn max_signed(a: I, b: I) -> I = I(i32x4_max(a.0, b.0)), lanes!(i32, |a, b| a.max(b));
     fn min_unsigned(a: I, b: I) -> I = I(u32x4_min(a.0, b.0)), lanes!(u32, |a, b| a.min(b));
     fn max_unsigned(a: I, b: I) -> I = I(u32x4_max(a.0, b.0)), lanes!(u32, |a, b| a.max(b));
     fn select(mask: I, a: I, b: I) -> I = I(v128_bitselect(a.0, b.0, mask.0)), b ^ ((a ^ b) & mask);
@@ -100,6 +102,16 @@ functions! {
     /// Eight 32-bit lanes, clamped to signed 16-bit lanes.
     fn narrow_16(low: I, high: I) -> I = I(i16x8_narrow_i32x4(low.0, high.0)),
         cast(cast::<_, [i32; 8]>([low, high]).map(|lane| lane.clamp(-0x8000, 0x7fff) as i16));
+    fn narrow_unsigned_16(low: I, high: I) -> I = I(u16x8_narrow_i32x4(low.0, high.0)),
+        cast(cast::<_, [i32; 8]>([low, high]).map(|lane| lane.clamp(0, 0xffff) as u16));
+    /// Sixteen signed 16-bit lanes, clamped to bytes.
+    fn narrow_8(low: I, high: I) -> I = I(i8x16_narrow_i16x8(low.0, high.0)),
+        cast(cast::<_, [i16; 16]>([low, high]).map(|lane| lane.clamp(-0x80, 0x7f) as i8));
+    fn narrow_unsigned_8(low: I, high: I) -> I = I(u8x16_narrow_i16x8(low.0, high.0)),
+        cast(cast::<_, [i16; 16]>([low, high]).map(|lane| lane.clamp(0, 0xff) as u8));
+    /// Sixteen signed bytes as 16-bit lanes.
+    fn extend_8(x: I) -> [I; 2] = [I(i16x8_extend_low_i8x16(x.0)), I(i16x8_extend_high_i8x16(x.0))],
+        cast(cast::<I, [i8; 16]>(x).map(i16::from));
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ pub fn run(job: Job, inputs: &[Input<Buffer>], output: Output<&Buffer>) -> Resul
         Job::Map { op, saturate } => map::map(op, saturate, inputs, &output),
         Job::Normalize { kind, eps } => rows::normalize(kind, eps, inputs, &output),
         Job::Attention { causal, scale } => attention::attention(causal, scale, inputs, &output),
-        Job::Matmul { activation, saturate } => return matmul::matmul(activation, saturate, inputs, &output),
+        Job::Matmul { activation, saturate, .. } => return matmul::matmul(activation, saturate, inputs, &output),
         Job::Reduce { op, kept } => return reduce::reduce(op, kept, &inputs[0], &output),
         Job::Take { rows } => return map::take(&inputs[0], rows, &output),
         Job::TopK { k } => return rows::topk(k, &inputs[0], None, 1, &output),
