@@ -84,13 +84,16 @@ const RESULTS = WINDOW_BYTES / 2 + 2048;
 /** Elements for each pass through the window, which then stay in the second-level cache. */
 export const STEP = 16 * 1024;
 
+/** As many as the window holds, so that there is work to share out. */
+const THREADED_STEP = 63 * 1024;
+
 /** Converts elements into `target`, a window at a time, so that wasm memory does not grow with the input. */
 export function convert(source: Elements, to: number, saturate: number, target: Uint8Array): void {
-  const { core, window } = runtime();
+  const { core, window, threads } = runtime();
   const size = sizeOf(to);
   let start = 0;
   do {
-    const count = Math.min(STEP, source.count - start);
+    const count = Math.min(threads > 1 ? THREADED_STEP : STEP, source.count - start);
     copyIn(source, start, count, window);
     core.cast_window(count, source.dtype, to, saturate, RESULTS);
     target.set(heap(window + WINDOW_BYTES).bytes.subarray(window + RESULTS, window + RESULTS + count * size), start * size);

@@ -6,6 +6,7 @@ import { explain, guard, invalid, refuse } from "./errors.js";
 import { release, track } from "./lifetime.js";
 import { read } from "./read.js";
 import { core, heap, passIntegers, runtime } from "./runtime.js";
+import { shapeAt } from "./shapes.js";
 import type { Device, FloatType, Fresh, WebGpuBuffer } from "./types.js";
 import { upload } from "./upload.js";
 
@@ -40,10 +41,8 @@ export class Tensor {
     const { description } = runtime();
     const { words } = heap(description + 44);
     const at = description >>> 2;
-    const shape = new Array<number>(words[at + 2]);
-    let size = 1;
-    for (let axis = 0; axis < shape.length; axis++) size *= shape[axis] = words[at + 3 + axis];
-    this.shape = Object.freeze(shape);
+    const { shape, size } = shapeAt(words, at + 3, words[at + 2]);
+    this.shape = shape;
     this.dtype = FLOAT_TYPES[words[at]];
     this.device = DEVICES[words[at + 1]];
     this.size = size;

@@ -20,16 +20,20 @@ function startOnnx(threads: number): void {
   ort.env.wasm.numThreads = threads;
 }
 
+const claimCores = (value: number) => Object.defineProperty(navigator, "hardwareConcurrency", { value, configurable: true });
+
 /** jax-js takes one thread for each core where memory can be shared, and the page's own where it cannot. */
 export async function startPeers(threads: number): Promise<void> {
   startOnnx(threads);
   tfWasm.setWasmPaths("/bench/node_modules/@tensorflow/tfjs-backend-wasm/dist/");
+  // TensorFlow.js takes at most half of the cores that it is told of.
+  claimCores(2 * threads);
   tfWasm.setThreadsCount(threads);
   tf.enableProdMode();
   if (!(await tf.setBackend("wasm"))) throw new Error("TensorFlow.js did not start on wasm");
   if (tfWasm.getThreadsCount() !== threads) throw new Error(`TensorFlow.js runs ${tfWasm.getThreadsCount()} threads`);
   if (threads === 1 && typeof SharedArrayBuffer !== "undefined") throw new Error("jax-js would use workers on this page");
-  Object.defineProperty(navigator, "hardwareConcurrency", { value: threads, configurable: true });
+  claimCores(threads);
   await jax.init("wasm");
   jax.defaultDevice("wasm");
 }

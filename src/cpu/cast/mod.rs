@@ -44,7 +44,7 @@ impl Cast {
 
     /// Converts on as many threads as pay.
     pub fn apply_in_parallel(self, source: &[u8], target: &mut [u8]) {
-        const TASK: usize = 16 * 1024;
+        const TASK: usize = 8 * 1024;
         let (count, from_size, to_size) = (source.len() / self.from.size(), self.from.size(), self.to.size());
         let target = Shared::new(target);
         pool::run(count.div_ceil(TASK), pool::threads_for(count as u64), &|task, _| {

@@ -7,6 +7,7 @@ use super::weights::{Encoding, Weights, keep_last};
 use crate::cpu::simd::*;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::array::from_fn;
+use std::ops::Range;
 
 pub const MAX_ROWS: usize = 5;
 
@@ -47,16 +48,28 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
         let load = |at: usize| starts.map(|start| unsafe { start.add(at).cast::<W::Stored>().read_unaligned() });
         let mut totals = [[[ZERO; 2]; ROWS]; STREAMS];
 
-        macro_rules! add {
+        let mut add =
+            |step: *const [[F; 2]; ROWS], stored: &[W::Stored; STREAMS], half: usize, row: usize, stream: usize| {
+                // SAFETY: there is one step of inputs for every eight weights, and one for the rest.
+                let input = unsafe { (*step)[row][half] };
+                let total = &mut totals[stream][row][if in_one_pass { half } else { 0 }];
+                *total = multiply_add::<FUSED>(input, weights.widen(stored[stream])[half], *total);
+            };
+        // Whichever operand there is less of stays in registers while the other goes by.
+        macro_rules! step {
             ($step:expr, $stored:expr, $halves:expr) => {{
-                let widened = $stored.map(|stored| weights.widen(stored));
-                for half in $halves {
-                    for row in 0..ROWS {
-                        // SAFETY: there is one step of inputs for every eight weights, and one for the rest.
-                        let input = unsafe { (*$step)[row][half] };
-                        for stream in 0..STREAMS {
-                            let total = &mut totals[stream][row][if in_one_pass { half } else { 0 }];
-                            *total = multiply_add::<FUSED>(input, widened[stream][half], *total);
+                let stored = &$stored;
+                if ROWS == 1 {
+                    for stream in 0..STREAMS {
+                        add($step, stored, 0, 0, stream);
+                        add($step, stored, 1, 0, stream);
+                    }
+                } else {
+                    for half in $halves {
+                        for row in 0..ROWS {
+                            for stream in 0..STREAMS {
+                                add($step, stored, half, row, stream);
+                            }
                         }
                     }
                 }
@@ -66,11 +79,11 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
             ($halves:expr) => {{
                 let (mut at, mut step) = (0, body.start);
                 while step != body.end {
-                    add!(step, load(at), $halves);
+                    step!(step, load(at), $halves);
                     (at, step) = (at + 8 * W::SIZE, step.wrapping_add(1));
                 }
                 if depth % 8 != 0 {
-                    add!(step, load((depth - 8) * W::SIZE).map(|stored| keep_last(stored, depth % 8)), $halves);
+                    step!(step, load((depth - 8) * W::SIZE).map(|stored| keep_last(stored, depth % 8)), $halves);
                 }
             }};
         }
@@ -113,13 +126,23 @@ fn pack(a: &Matrix, encoding: Encoding, packed: &mut [[F; 2]], spare: &mut [f32]
     }
 }
 
+/// Fives and threes where they add up: those kernels have more sums in flight than the one for four rows.
+fn row_groups(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    let from = move |start: usize| match rows - start {
+        0 => None,
+        left @ ..=MAX_ROWS => Some(start..start + left),
+        left => Some(start..start + if left % 5 == 0 { 5 } else { 3 }),
+    };
+    std::iter::successors(from(0), move |last| from(last.end))
+}
+
 /// Adds `a · b` to `sums`.
 pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
     let (most, stride) = (depth(a.rows, a.columns), sums.stride);
     let (spare, packed) = scratch.split_at_mut(most.next_multiple_of(16));
     for terms in even_parts(a.columns, most) {
         let b = b.part(terms.clone(), 0..b.columns);
-        for rows in even_parts(a.rows, MAX_ROWS) {
+        for rows in row_groups(a.rows) {
             let packed = &mut packed[..rows.len() * terms.len().next_multiple_of(8)];
             pack(&a.part(rows.clone(), terms.clone()), b.encoding, cast_slice_mut(packed), spare);
             let kernel = kernels.streaming[b.encoding.suit_inputs(packed) as usize].dot[rows.len() - 1];

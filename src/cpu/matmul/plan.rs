@@ -4,6 +4,7 @@
 use super::kernels::Kernels;
 use super::matrix::{Matrix, Sums};
 use super::{axpy, dot, packed};
+use crate::FloatType;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
@@ -21,9 +22,14 @@ pub struct Plan {
     weight_size: usize,
 }
 
-/// Up to here, reading the weights in place beats packing them.
-const MAX_DOT_ROWS: usize = 16;
-const MAX_AXPY_ROWS: usize = 16;
+/// Up to how many rows reading the weights in place beats packing them.
+fn max_dot_rows(b: &Matrix) -> usize {
+    // Each sum ends by adding up its lanes, which a short one cannot afford. Float16 costs more to widen again
+    // for each few rows.
+    (b.rows / 8).clamp(4, if b.dtype == FloatType::Float16 { 12 } else { 64 })
+}
+
+const MAX_AXPY_ROWS: usize = 48;
 
 /// The widest packed block that stays in the second-level cache beside its sums.
 const PACKED_COLUMNS: usize = 256;
@@ -31,7 +37,7 @@ const PACKED_ROWS: usize = 264;
 
 impl Plan {
     pub fn new(rows: usize, b: &Matrix) -> Self {
-        let method = if rows <= MAX_DOT_ROWS && b.row_stride == 1 && b.rows >= 8 {
+        let method = if rows <= max_dot_rows(b) && b.row_stride == 1 && b.rows >= 8 {
             Method::Dot
         } else if rows <= MAX_AXPY_ROWS && b.column_stride == 1 && b.columns >= 8 && b.rows > 0 {
             Method::Axpy
@@ -46,10 +52,10 @@ impl Plan {
         let columns = match self.method {
             // Several groups of rows pass over the weights, which should then stay in the second-level cache.
             Method::Dot if self.rows > 4 => (256 * 1024 / (dot::depth(self.rows, self.k) * self.weight_size)).min(1024),
-            Method::Dot => 8192,
+            Method::Dot => 65536,
             // The sums stay in the first-level cache.
             Method::Axpy if self.rows == 1 => 65536,
-            Method::Axpy => (6144 / self.rows).max(512),
+            Method::Axpy => (6144 / self.rows).max(256),
             Method::Packed => PACKED_COLUMNS,
         };
         (self.rows.min(PACKED_ROWS), columns.max(16))

@@ -73,10 +73,11 @@ impl Weights for BFloat16 {
     }
 }
 
-/// Eight float16 with their fractions where a float32 has its own, and three copies of the sign above the exponent.
+/// Eight float16 with their fractions where a float32 has its own, and three copies of the sign above the
+/// exponent. The odd ones have stray bits below the fraction. One multiply and one shift, since those run side by side.
 #[inline(always)]
 fn shifted(stored: I) -> [I; 2] {
-    [dot_16(stored, ints(1 << 13)), dot_16(stored, ints(1 << 29))]
+    [dot_16(stored, ints(1 << 13)), shift_right(stored, 3)]
 }
 
 const SCALE: f32 = (1u128 << 112) as f32;
@@ -96,7 +97,8 @@ impl Weights for Float16 {
     /// Without that and doubled it is right, while the same steps make no other value smaller.
     #[inline(always)]
     fn widen(self, stored: I) -> [F; 2] {
-        shifted(stored).map(|shifted| {
+        let [even, odd] = shifted(stored);
+        [even, odd & ints(-1 << 13)].map(|shifted| {
             let large = shifted | ints(0x7000_0000);
             let fraction = from_bits(large) - from_bits(large & ints(0xf000_0000_u32 as i32));
             from_bits(min_unsigned(large, bits(fraction + fraction))) * (1.0 / SCALE)
@@ -118,7 +120,7 @@ impl Weights for TinyFloat16 {
 
     #[inline(always)]
     fn widen(self, stored: I) -> [F; 2] {
-        shifted(stored).map(|shifted| from_bits(shifted & ints(0x8fff_ffff_u32 as i32)))
+        shifted(stored).map(|shifted| from_bits(shifted & ints(0x8fff_e000_u32 as i32)))
     }
 
     #[inline(always)]
