@@ -1,5 +1,5 @@
 // Builds the package into dist/. Name some of the wasm builds, or "js", to rebuild only those.
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { root, run } from "./lib/shell.js";
@@ -18,8 +18,11 @@ try {
   const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
   const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });
   const define = { WORKER_SOURCE: JSON.stringify(`(()=>{${work.outputFiles[0].text}return module.work})()`) };
-  // Line breaks stay, since Node prints the whole line of an uncaught error.
-  await build({ ...options, minify: false, minifySyntax: true, minifyIdentifiers: true, entryPoints: ["js/index.ts", "js/worker.ts"], format: "esm", outdir: staging, define });
+  // Lines are kept short, since Node prints the whole line of an uncaught error. But bundlers look for each wasm
+  // file's name in one piece, so breaks within strings are taken out again.
+  const entryPoints = ["js/index.ts", "js/worker.ts"];
+  const { outputFiles } = await build({ ...options, entryPoints, format: "esm", outdir: staging, define, lineLimit: 200, write: false });
+  for (const { path, text } of outputFiles) writeFileSync(path, text.replaceAll("\\\n", ""));
   run(process.execPath, ["node_modules/typescript/bin/tsc", "--outDir", staging]);
 
   mkdirSync(dist, { recursive: true });

@@ -11,14 +11,17 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const cache =
   process.env.HALFMAT_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "halfmat");
 
+/** While `npm pack` or `npm install` builds the package, stdout is theirs. */
+const STDOUT = process.env.npm_lifecycle_event === "prepare" ? 2 : 1;
+
 /** @typedef {{ cwd?: string, env?: Record<string, string> }} RunOptions */
 
 /**
- * Runs a program to its end and throws if it fails. Its output goes to stderr, since `npm pack` owns stdout.
+ * Runs a program to its end and throws if it fails.
  * @param {string} program @param {string[]} args @param {RunOptions} [options]
  */
 export function run(program, args, { cwd = root, env } = {}) {
-  const { status, error } = spawnSync(program, args, { cwd, env: { ...process.env, ...env }, stdio: ["ignore", 2, 2] });
+  const { status, error } = spawnSync(program, args, { cwd, env: { ...process.env, ...env }, stdio: ["ignore", STDOUT, 2] });
   if (status !== 0) throw new Error(`${program} ${args.join(" ")} failed`, { cause: error });
 }
 

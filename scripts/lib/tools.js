@@ -18,7 +18,7 @@ export function ensureNodeModules(folder = root) {
   run("npm", ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--dry-run=false"], { cwd: folder });
 }
 
-/** The shared-memory builds recompile the standard library, so they need its source too. */
+/** The builds recompile the standard library, so they need its source too. */
 function rustBuildsWasm() {
   const sysroot = output("rustc", ["--print", "sysroot"]);
   return sysroot && ["wasm32-unknown-unknown", "src"].every((part) => existsSync(join(sysroot, "lib/rustlib", part)));
@@ -40,7 +40,7 @@ function shareTargetFolder() {
   const stamp = join(target, "checkout");
   mkdirSync(target, { recursive: true });
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === root) return;
-  for (const profile of ["dev", "release", "threads"]) {
+  for (const profile of ["dev", "release", "single", "threads"]) {
     for (const platform of [[], ["--target", "wasm32-unknown-unknown"]]) {
       run("cargo", ["clean", "--quiet", "--package", "halfmat", "--profile", profile, ...platform]);
     }

@@ -1,7 +1,6 @@
 // Compiles the crate to the four wasm builds, and to the two sets of JavaScript bindings that they share.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { root, run } from "./shell.js";
 
@@ -28,11 +27,12 @@ function checkRelaxedInstructions(file) {
 /** Builds one variant into `folder`, and returns its bindings' text. @param {string} name @param {string} folder */
 function buildVariant(name, folder) {
   const [relaxed, threads] = [name.includes("relaxed"), name.includes("threads")];
-  const profile = threads ? "threads" : "release";
+  const profile = threads ? "threads" : "single";
   const target = /** @type {string} */ (process.env.CARGO_TARGET_DIR);
   const everywhere = [
     `-Ctarget-feature=+simd128${threads ? ",+atomics,+bulk-memory" : ""}`,
-    `--remap-path-prefix=${homedir()}=~`,
+    // Bad input is an error, never a panic, so panic messages would be dead weight in the download.
+    "-Zunstable-options", "-Cpanic=immediate-abort",
   ];
   // These reach the last crate alone, so a relaxed build reuses its twin's dependencies.
   const lastCrate = [
@@ -48,9 +48,9 @@ function buildVariant(name, folder) {
     "cargo",
     [
       "rustc", "--locked", "--lib", "--crate-type=cdylib", "--features=bindings", `--target=${TARGET}`, `--profile=${profile}`,
-      ...(threads ? ["-Zbuild-std=std,panic_abort"] : []), "--", ...lastCrate,
+      "-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size", "--", ...lastCrate,
     ],
-    { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), ...(threads && { RUSTC_BOOTSTRAP: "1" }) } },
+    { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), RUSTC_BOOTSTRAP: "1" } },
   );
 
   const bound = join(target, "bindings", name);

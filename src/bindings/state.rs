@@ -36,7 +36,7 @@ pub fn state() -> RefMut<'static, State> {
             first_free: 0,
             cpu: Device::cpu(),
             gpu: None,
-            window: Buffer::new(WINDOW_BYTES).ok().expect("a new instance has room"),
+            window: Buffer::new(WINDOW_BYTES).expect("a new instance has room"),
             description: [0; 3 + MAX_RANK],
         })));
     }

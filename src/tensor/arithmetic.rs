@@ -56,7 +56,7 @@ impl Tensor {
         let named = axes.map(|axes| self.distinct_axes(axes)).transpose()?;
         let (mut kept, mut reduced, mut shape) = (Dims::default(), Dims::default(), Dims::default());
         for (axis, &length) in self.shape().iter().enumerate() {
-            let is_reduced = named.as_ref().is_none_or(|named| named.iter().any(|&other| other == axis));
+            let is_reduced = named.as_ref().is_none_or(|named| named.contains(&axis));
             (if is_reduced { &mut reduced } else { &mut kept }).push(axis);
             if keep_dims || !is_reduced {
                 shape.push(if is_reduced { 1 } else { length });

@@ -2,12 +2,27 @@
 
 use crate::oracle::{FLOAT_TYPES, exact_values, midpoints};
 use crate::products::check_product;
-use halfmat::{AttentionOptions, Device, Elementwise, FloatType, GpuOptions, Operand, Reduction, Result, Saturate, Target, Tensor};
+use halfmat::{
+    AttentionOptions, Device, Elementwise, FloatType, GpuOptions, Operand, Reduction, Result, Saturate, Target, Tensor,
+    wgpu,
+};
 
 async fn open(options: GpuOptions) -> Device {
     let device = Device::open_gpu(options).await.unwrap();
     assert!(!device.gpu().unwrap().is_cautious(), "the GPU failed its first check");
     device
+}
+
+/// Only Chromium's software adapter may lack it, so that some run is sure to cover f16 shaders.
+async fn adapter_has_f16() -> bool {
+    let adapter = wgpu::Instance::default().request_adapter(&Default::default()).await.unwrap();
+    let has_f16 = adapter.features().contains(wgpu::Features::SHADER_F16);
+    #[cfg(target_arch = "wasm32")]
+    let is_chromium = web_sys::window().unwrap().navigator().user_agent().unwrap().contains("Chrome");
+    #[cfg(not(target_arch = "wasm32"))]
+    let is_chromium = false;
+    assert!(has_f16 || is_chromium, "the adapter has no shader-f16");
+    has_f16
 }
 
 fn sample(shape: &[usize], dtype: FloatType, device: &Device) -> Tensor {
@@ -43,9 +58,9 @@ tests! {
     }
 
     fn products_are_right_with_and_without_f16_shaders() {
-        for without in [halfmat::wgpu::Features::empty(), halfmat::wgpu::Features::SHADER_F16] {
+        for without in [wgpu::Features::empty(), wgpu::Features::SHADER_F16] {
             let device = open(GpuOptions { without, ..Default::default() }).await;
-            assert_eq!(device.gpu().unwrap().has_f16(), without.is_empty());
+            assert_eq!(device.gpu().unwrap().has_f16(), without.is_empty() && adapter_has_f16().await);
             for (index, shape) in [[1, 200, 37], [5, 3000, 12], [33, 47, 65]].into_iter().enumerate() {
                 check_product(&device, shape, [FLOAT_TYPES[index], FloatType::Float16], [false, index != 1]).await;
             }
@@ -84,10 +99,7 @@ tests! {
         let top = |device| of(&[2, 5000], device).topk(20);
         assert_eq!(top(&gpu).await.unwrap(), top(&Device::cpu()).await.unwrap());
     }
-}
 
-#[cfg(not(target_arch = "wasm32"))]
-tests! {
     fn every_tile_is_right_at_default_limits() {
         let device = open(GpuOptions { default_limits: true, ..Default::default() }).await;
         for tile in 0..halfmat::Gpu::tiles().len() {

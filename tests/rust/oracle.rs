@@ -17,7 +17,10 @@ pub fn infinity(dtype: FloatType) -> u16 {
 }
 
 /// For each pair of neighbouring halves, their midpoint and the values on both sides of it, with the right roundings.
-pub fn midpoints<T: Copy + std::ops::Neg<Output = T>>(dtype: FloatType, around: impl Fn(f64) -> [T; 3]) -> (Vec<T>, Vec<u16>) {
+pub fn midpoints<T: Copy + std::ops::Neg<Output = T>>(
+    dtype: FloatType,
+    around: impl Fn(f64) -> [T; 3],
+) -> (Vec<T>, Vec<u16>) {
     let cases = (0..infinity(dtype)).flat_map(|low| {
         let inputs = around((magnitude(low, dtype) + magnitude(low + 1, dtype)) / 2.0);
         inputs.into_iter().zip([low, low + low % 2, low + 1]).flat_map(|(x, bits)| [(x, bits), (-x, bits | 0x8000)])

@@ -7,7 +7,9 @@ pub async fn check_product(device: &Device, shape: [usize; 3], dtypes: [FloatTyp
     let [m, k, n] = shape;
     let (a, b) = (exact_values(m * k, 1), exact_values(k * n, 2));
     let store = |values: &[f32], rows, columns, side: usize| match flips[side] {
-        true => Tensor::from_slice(&transposed(values, rows, columns), &[columns, rows], dtypes[side], Saturate::No, device),
+        true => {
+            Tensor::from_slice(&transposed(values, rows, columns), &[columns, rows], dtypes[side], Saturate::No, device)
+        }
         false => Tensor::from_slice(values, &[rows, columns], dtypes[side], Saturate::No, device),
     };
     let options = MatmulOptions { transpose_a: flips[0], transpose_b: flips[1], ..Default::default() };

@@ -70,9 +70,7 @@ impl Tile {
     }
 
     pub fn choose(traits: Traits, batches: usize, [m, k, n]: [usize; 3], b_along_terms: bool) -> Self {
-        if cfg!(not(target_arch = "wasm32"))
-            && let Some(forced) = traits.forced_tile.and_then(|index| Self::all().nth(index))
-        {
+        if let Some(forced) = traits.forced_tile.and_then(|index| Self::all().nth(index)) {
             return forced;
         }
         if m <= MAX_STREAMING_ROWS {
@@ -96,13 +94,11 @@ impl Tile {
 
 impl Gpu {
     /// A description of each product kernel in the table.
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn tiles() -> Vec<String> {
         Tile::all().map(|tile| format!("{tile:?}")).collect()
     }
 
     /// Makes every product use one of [`Gpu::tiles`], whatever its shape. For tests and benchmarks.
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn force_tile(&self, forced_tile: Option<usize>) {
         self.0.traits.update(|traits| Traits { forced_tile, ..traits });
     }

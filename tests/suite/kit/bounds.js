@@ -18,9 +18,9 @@ export const FLOAT32_ULPS = {
   cos: { wasm: 3, webgpu: 4 },
   tanh: { wasm: 3, webgpu: 3 },
   erf: { wasm: 3, webgpu: 3 },
-  erfDerivative: { wasm: 100, webgpu: 100 },
+  erfDerivative: { wasm: 2, webgpu: 3 },
   sigmoid: { wasm: 3, webgpu: 3 },
-  gelu: { wasm: 70, webgpu: 70 },
+  gelu: { wasm: 8, webgpu: 8 },
   silu: { wasm: 5, webgpu: 5 },
   pow: { wasm: 1, webgpu: 150 },
 };

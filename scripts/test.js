@@ -1,0 +1,49 @@
+// Installs what the checks need and runs them. Name stages to run only those; "hosts" runs only when named.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { root, run } from "./lib/shell.js";
+import { ensureBrowsers, ensureNodeModules, ensureRust, lavapipe } from "./lib/tools.js";
+
+/** @param {string} program @param {...string} args */
+const npx = (program, ...args) => run(join(root, "node_modules/.bin", program), args);
+
+/** One file at a time: each starts browsers of its own. @param {string} folder */
+function nodeTests(folder) {
+  const files = readdirSync(join(root, folder)).filter((name) => name.endsWith(".test.js"));
+  run("node", ["--test", "--test-concurrency=1", "--test-reporter=spec", ...files.map((name) => join(folder, name))]);
+}
+
+/** @type {Record<string, () => void>} */
+const STAGES = {
+  lint() {
+    run("cargo", ["fmt", "--check"]);
+    run("rustfmt", ["--check", "--edition=2024", "bench/ceilings.rs"]);
+    for (const platform of [[], ["--target=wasm32-unknown-unknown", "--features=bindings"]]) {
+      run("cargo", ["clippy", "--locked", "--all-targets", ...platform, "--", "--deny=warnings"]);
+    }
+    npx("eslint", "--max-warnings=0");
+    ensureNodeModules(join(root, "bench"));
+    for (const project of ["scripts", "www", "bench"]) npx("tsc", "--project", project);
+  },
+  rust() {
+    run("cargo", ["test", "--locked"], { env: lavapipe() });
+    for (const browser of ["--firefox", "--chrome"]) run("wasm-pack", ["test", "--headless", browser, "--mode=no-install", "--test", "rust"], { env: lavapipe() });
+  },
+  package: () => nodeTests("tests"),
+  site: () => nodeTests("tests/site"),
+  hosts: () => nodeTests("tests/hosts"),
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["lint", "rust", "package", "site"];
+const unknown = chosen.find((name) => !(name in STAGES));
+if (unknown) throw new Error(`There is no stage "${unknown}"; use ${Object.keys(STAGES).join(", ")}.`);
+
+// The build also type-checks js/.
+run(process.execPath, ["scripts/build.js"]);
+ensureRust();
+ensureBrowsers();
+for (const name of chosen) {
+  const start = performance.now();
+  STAGES[name]();
+  console.log(`Stage ${name} passed in ${((performance.now() - start) / 1000).toFixed(0)} s.`);
+}
