@@ -4,6 +4,8 @@
 //! and adds views, arithmetic and model layers. Operands widen exactly, sums are float32, and a result is
 //! rounded once.
 #![cfg_attr(doctest, doc = include_str!("../docs/rust.md"))]
+// Some items serve the JavaScript bindings alone; the build that has them still reports dead code.
+#![cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
 
 #[cfg(all(target_arch = "wasm32", feature = "bindings"))]
 mod bindings;

@@ -122,7 +122,6 @@ fn visit() -> bool {
 }
 
 /// Makes the calling thread a worker, for good.
-#[cfg_attr(all(target_arch = "wasm32", not(feature = "bindings")), allow(dead_code))]
 pub fn serve() -> ! {
     let mut seen = 0;
     loop {

@@ -28,7 +28,7 @@ tests! {
         let mut checked = 0;
         while checked < 1500 {
             let shape = [&rows[..], &depths, &columns].map(|sizes| *random.choice(sizes).unwrap());
-            if shape.iter().product::<usize>() <= 300_000 {
+            if shape.into_iter().fold(1, usize::saturating_mul) <= 300_000 {
                 let dtypes = [(); 2].map(|()| random.choice(FLOAT_TYPES).unwrap());
                 check_product(&Device::cpu(), shape, dtypes, [random.bool(), random.bool()]).await;
                 checked += 1;

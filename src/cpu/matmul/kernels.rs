@@ -9,7 +9,6 @@ static FUSED: AtomicBool = AtomicBool::new(RELAXED);
 
 /// Allows or forbids fused multiply-adds, the only arithmetic whose bits differ between processors.
 /// Returns whether they are now in use.
-#[cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
 pub fn allow_fused(allowed: bool) -> bool {
     FUSED.store(RELAXED && allowed, Relaxed);
     RELAXED && allowed
@@ -18,7 +17,6 @@ pub fn allow_fused(allowed: bool) -> bool {
 static SUBNORMALS_ARE_FAST: AtomicBool = AtomicBool::new(false);
 
 /// Says that multiplying a subnormal costs this processor no more than other numbers do. It changes no result.
-#[cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
 pub fn trust_subnormals() {
     SUBNORMALS_ARE_FAST.store(true, Relaxed);
 }
