@@ -16,6 +16,9 @@ fn mask_of(condition: vec4<bool>) -> I { return select(I(0), I(-1), condition); 
 fn above(a: I, b: I) -> I { return mask_of(a > b); }
 fn pick(mask: I, a: F, b: F) -> F { return from_bits(select(bits(b), bits(a), mask != I(0))); }
 
+// The same value, through a zero that the compiler cannot see, so that it regroups no arithmetic across it.
+fn sealed(x: F) -> F { return from_bits(bits(x) | I(i32(p.groups >> 31u))); }
+
 fn are_numbers(a: F, b: F) -> I { return invert(is_nan(a) | is_nan(b)); }
 fn below(a: F, b: F) -> I { return mask_of(ordinal(a) < ordinal(b)) & are_numbers(a, b); }
 fn at_most(a: F, b: F) -> I { return mask_of(ordinal(a) <= ordinal(b)) & are_numbers(a, b); }

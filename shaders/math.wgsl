@@ -2,8 +2,8 @@
 //
 // This file is both WGSL and Rust: the shaders paste it in and src/cpu/math includes it. Keep to `fn`,
 // `let`, `return`, operators, and the primitives that lanes.wgsl and src/cpu both supply.
-// `min` and `max` pass on a NaN in their first operand only. No formula may rest on the order of a sum,
-// since a shader compiler may change it. Polynomials are minimax fits for relative error, with terms
+// `min` and `max` pass on a NaN in their first operand only. A shader compiler may reorder a sum, so a
+// part that must be added up first is `sealed`. Polynomials are minimax fits for relative error, with terms
 // paired so that few operations wait for each other.
 
 fn infinity() -> F { return from_bits(ints(0x7f800000)); }
@@ -43,7 +43,7 @@ fn power_of_two(exponent: I) -> F { return from_bits(shift_left(exponent + ints(
 
 // e^(x + extra - n ln 2) - 1, where n is the whole number nearest to (x + extra) / ln 2.
 fn expm1_reduced(x: F, extra: F, n: F) -> F {
-    let r = (x - n * 0.693359375) + (n * 2.1219444e-4 + extra);
+    let r = sealed(x - n * 0.693359375) + (n * 2.1219444e-4 + extra);
     let z = r * r;
     return r + z * ((0.5 + r * 0.16666538) + z * ((0.04166626 + r * 0.008367237) + z * 0.0013948175));
 }

@@ -1,9 +1,14 @@
-//! The primitives of `shaders/math.wgsl` that the CPU computes through float64.
+//! The primitives of `shaders/math.wgsl` that the CPU has its own way to compute, mostly through float64.
 
 use super::{absolute, exponent, is_finite, mantissa};
 use crate::cpu::simd::*;
 use bytemuck::cast;
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
+
+#[inline(always)]
+pub fn sealed(x: F) -> F {
+    x
+}
 
 #[inline(always)]
 pub fn divide(a: F, b: F) -> F {
