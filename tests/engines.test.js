@@ -1,7 +1,7 @@
 // Runs the one suite against the packed package on every engine and device.
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { engineTest, runCases } from "./harness/cases.js";
+import { engineTest, runCases, runScenarios } from "./harness/cases.js";
 
 const wasm = (relaxedSimd) => ({
   options: { threads: 2 },
@@ -33,5 +33,6 @@ for (const [name, { options, path, defaultLimits }] of Object.entries(RUNS)) {
     const info = await start();
     t.diagnostic(JSON.stringify(info));
     for (const module of [...modules("suite"), ...modules(`suite/${path.device}`)]) await runCases(t, engine, module, info, start);
+    if (path.shaderF16) await runScenarios(t, engine, "scenarios/gpu-tiles.js", info);
   });
 }

@@ -41,8 +41,14 @@ export default {
     return expectOneThread(/worker/i);
   },
 
-  async "one worker of several fails"() {
+  async "a worker whose file fails starts from its text instead"() {
     patchConstructor(globalThis, "Worker", ([url, options], number) => [number === 1 ? "/missing.js" : url, options]);
+    equal((await init({ threads: 4 })).threads, 4);
+    expectWorking();
+  },
+
+  async "one worker of several fails"() {
+    patchConstructor(globalThis, "Worker", ([url, options], number) => [number < 2 ? url : "/missing.js", options]);
     const { threads, reason } = await init({ threads: 4 });
     ok(threads < 4 && /worker/i.test(reason), `${threads} threads: ${reason}`);
     expectWorking();
