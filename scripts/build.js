@@ -18,11 +18,11 @@ try {
   const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
   const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });
   const define = { WORKER_SOURCE: JSON.stringify(`(()=>{${work.outputFiles[0].text}return module.work})()`) };
-  // Lines are kept short, since Node prints the whole line of an uncaught error. But bundlers look for each wasm
-  // file's name in one piece, so breaks within strings are taken out again.
   const entryPoints = ["js/index.ts", "js/worker.ts"];
-  const { outputFiles } = await build({ ...options, entryPoints, format: "esm", outdir: staging, define, lineLimit: 200, write: false });
-  for (const { path, text } of outputFiles) writeFileSync(path, text.replaceAll("\\\n", ""));
+  const { outputFiles } = await build({ ...options, entryPoints, format: "esm", outdir: staging, define, write: false });
+  // A line for each function, since Node prints the whole line of an uncaught error. esbuild's `lineLimit` would not
+  // do: it also breaks the expressions by which bundlers find the wasm files.
+  for (const { path, text } of outputFiles) writeFileSync(path, text.replaceAll("}function ", "}\nfunction "));
   run(process.execPath, ["node_modules/typescript/bin/tsc", "--outDir", staging]);
 
   mkdirSync(dist, { recursive: true });
