@@ -7,7 +7,6 @@ use super::weights::{Encoding, Weights, keep_last};
 use crate::cpu::simd::*;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::array::from_fn;
-use std::ops::Range;
 
 pub const MAX_ROWS: usize = 5;
 
@@ -126,23 +125,14 @@ fn pack(a: &Matrix, encoding: Encoding, packed: &mut [[F; 2]], spare: &mut [f32]
     }
 }
 
-/// Fives and threes where they add up: those kernels have more sums in flight than the one for four rows.
-fn row_groups(rows: usize) -> impl Iterator<Item = Range<usize>> {
-    let from = move |start: usize| match rows - start {
-        0 => None,
-        left @ ..=MAX_ROWS => Some(start..start + left),
-        left => Some(start..start + if left % 5 == 0 { 5 } else { 3 }),
-    };
-    std::iter::successors(from(0), move |last| from(last.end))
-}
-
 /// Adds `a · b` to `sums`.
 pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
     let (most, stride) = (depth(a.rows, a.columns), sums.stride);
     let (spare, packed) = scratch.split_at_mut(most.next_multiple_of(16));
     for terms in even_parts(a.columns, most) {
         let b = b.part(terms.clone(), 0..b.columns);
-        for rows in row_groups(a.rows) {
+        // The tallest kernel is enough faster than the others to pay for a short last group.
+        for rows in (0..a.rows).step_by(MAX_ROWS).map(|first| first..a.rows.min(first + MAX_ROWS)) {
             let packed = &mut packed[..rows.len() * terms.len().next_multiple_of(8)];
             pack(&a.part(rows.clone(), terms.clone()), b.encoding, cast_slice_mut(packed), spare);
             let kernel = kernels.streaming[b.encoding.suit_inputs(packed) as usize].dot[rows.len() - 1];
