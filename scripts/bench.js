@@ -54,10 +54,12 @@ let version = "";
 
 /**
  * Runs `use` in a browser of its own, once that has calmed down after starting.
- * @template T @param {boolean} webgpu @param {(browser: Awaited<ReturnType<typeof launch>>) => Promise<T>} use
+ * @template T @param {string} suite @param {(browser: Awaited<ReturnType<typeof launch>>) => Promise<T>} use
  */
-async function inFreshBrowser(webgpu, use) {
-  const browser = await launch(engine, { webgpu, sharedMemory: threads > 1, args: webgpu ? ["--enable-gpu", "--enable-features=Vulkan"] : [] });
+async function inFreshBrowser(suite, use) {
+  // Asked for hardware, Chromium offers no software adapter, which is all that the host's time needs.
+  const args = suite === "webgpu" ? ["--enable-gpu", "--enable-features=Vulkan"] : [];
+  const browser = await launch(engine, { webgpu: suite === "host" || suite === "webgpu", sharedMemory: threads > 1, args });
   try {
     version = browser.version;
     await browser.open(`${server.url}/bench/`);
@@ -82,16 +84,16 @@ async function startup() {
   /** @type {import("./lib/report.js").Time[]} */
   const times = [{ name: "halfmat", role: "ours", ms: Infinity }, { name: "onnxruntime-web", role: "peer", ms: Infinity }];
   for (const time of [...times, ...times, ...times]) {
-    const first = `async (name) => (await import("/bench/dist/startup.js")).firstResultMs(name)`;
-    time.ms = Math.min(time.ms, await inFreshBrowser(false, (browser) => browser.evaluate(first, time.name)));
+    const first = `async (name) => (await window.load("startup")).firstResultMs(name)`;
+    time.ms = Math.min(time.ms, await inFreshBrowser("startup", (browser) => browser.evaluate(first, time.name)));
   }
   report({ group: "start-up", name: "import to result", times });
 }
 
 /** @param {string} suite */
 const timeSuite = (suite) =>
-  inFreshBrowser(suite === "host" || suite === "webgpu", async (browser) => {
-    const call = (/** @type {string} */ name) => `async (...args) => (await import("/bench/dist/page.js")).${name}(...args)`;
+  inFreshBrowser(suite, async (browser) => {
+    const call = (/** @type {string} */ name) => `async (...args) => (await window.load("page")).${name}(...args)`;
     await browser.evaluate(call("begin"), suite, settings);
     for (let row; (row = await browser.evaluate(call("next"), settings)); ) report(row);
   });

@@ -46,10 +46,16 @@ async function hostContenders(): Promise<Contender[]> {
     matrix.dispose();
     return last;
   });
+  const issueJax = async () => {
+    const last = jaxChain(jax.numpy.array(x, { shape: [1, SIDE] }), jaxWeights.ref);
+    // Until something asks for the result, jax-js encodes nothing.
+    await last.ref.gpuBuffer();
+    return last;
+  };
   return [
     chain("halfmat", "ours", issueOurs, (last) => last.data().finally(() => last.dispose())),
     chain("onnxruntime-web", "peer", async () => (await session.run({ x: new ort.Tensor(x, [1, SIDE]) })).y, (last) => last.getData(true)),
-    chain("jax-js", "peer", () => jaxChain(jax.numpy.array(x, { shape: [1, SIDE] }), jaxWeights.ref), (last) => last.data()),
+    chain("jax-js", "peer", issueJax, (last) => last.data()),
   ];
 }
 
