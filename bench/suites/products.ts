@@ -105,8 +105,9 @@ export function corners(settings: Settings): Case[] {
     ...cases("float32 weights", mixed, { weights: "float32" }),
     ...cases("half activations", mixed, { weights: "bfloat16", inputs: "float16" }),
     ...cases("float16, 5% subnormal", mixed, { weights: "float16", deviation: 0.001 }),
-    ...cases("thin", [[1, 100_000, 1], [2000, 768, 1], [2000, 768, 3], [1000, 3, 1000]], { weights: "bfloat16" }),
+    ...cases("thin", [[1, 100_000, 1], [2000, 768, 1], [2000, 768, 3], [500, 384, 10], [1000, 3, 1000]], { weights: "bfloat16" }),
     ...cases("batches", [[1, 1, 1], [4, 4, 4], [16, 16, 16]], { weights: "bfloat16", batch: 2000 }),
+    ...cases("batches", [[7, 9, 11], [24, 24, 24], [32, 32, 32]], { weights: "bfloat16", batch: 100 }),
     ...cases("batches", [[1, 64, 256], [47, 32, 47], [128, 64, 128]], { weights: "bfloat16", batch: 12 }),
   ];
 }

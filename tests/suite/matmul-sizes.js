@@ -45,6 +45,21 @@ export default {
     for (const [i, shape] of sweep([...shapes.entries()], 3)) check(random, shape, MIXES[i], TRANSPOSES[i % 4]);
   },
 
+  "many rows against a few columns"() {
+    const random = seeded(23);
+    const shapes = combinations([6, 13, 250, 256, 265, 530], [8, 31, 100], [2, 3, 5, 6, 12, 13]);
+    for (const shape of sweep([...shapes, [40, 2100, 4], [20, 4100, 11]], 4)) check(random, shape, random.pick(MIXES), [false, random.chance(0.5)]);
+  },
+
+  "batches of small products, at every width"() {
+    const random = seeded(24);
+    for (const [m, n] of sweep(combinations([1, 3, 4, 5, 9, 32, 33], range(33).map((i) => i + 1)), 4)) {
+      const [batch, k, [typeA, typeB]] = [random.pick([2, 3, 7]), random.pick([1, 2, 7, 32]), random.pick(MIXES)];
+      const options = { transposeB: random.chance(0.5), bias: random.chance(0.5) ? sample(random, [n]) : undefined };
+      expectProduct(sample(random, [batch, m, k], typeA), sample(random, [batch, k, n], typeB), options);
+    }
+  },
+
   "long sums with small outputs"() {
     const random = seeded(22);
     const shapes = [[1, 70_000, 1], [1, 65_537, 3], [3, 70_000, 2], [2, 16_385, 5], [8, 8192, 8], [17, 4097, 9], [1, 4095, 33], [33, 2049, 33]];

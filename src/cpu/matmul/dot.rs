@@ -140,3 +140,19 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
         }
     }
 }
+
+pub fn thin_scratch(rows: usize, k: usize, columns: usize) -> usize {
+    columns * rows.next_multiple_of(4) + scratch(columns, k)
+}
+
+/// Overwrites `sums` with `a · b`, by way of `bᵀ · aᵀ`.
+pub fn multiply_thin(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
+    let stride = a.rows.next_multiple_of(4);
+    let (values, scratch) = scratch.split_at_mut(b.columns * stride);
+    let mut transposed = Sums { values, stride };
+    transposed.clear(b.columns);
+    multiply(kernels, &b.transposed(), &a.transposed(), &mut transposed, scratch);
+    for (column, values) in values.chunks_exact(stride).enumerate() {
+        (0..a.rows).for_each(|row| sums.values[row * sums.stride + column] = values[row]);
+    }
+}

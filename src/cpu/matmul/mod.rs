@@ -54,10 +54,10 @@ fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut,
     let (most_rows, most_columns) = plan.block();
     let (mut row_parts, mut column_parts) = (m.div_ceil(most_rows), n.div_ceil(most_columns));
     if threads > 1 && batches * row_parts * column_parts < threads * 8 {
-        let wanted = (if plan.is_packed() { threads * 2 } else { threads }).div_ceil(batches);
+        let wanted = (if plan.has_many_rows() { threads * 2 } else { threads }).div_ceil(batches);
         // Columns first: threads that share columns would each pack them.
         column_parts = column_parts.next_multiple_of(wanted.div_ceil(row_parts)).min((n / 32).max(column_parts));
-        if plan.is_packed() {
+        if plan.has_many_rows() {
             row_parts = row_parts.max(wanted.div_ceil(column_parts).min(m / 24));
         }
     }
@@ -107,7 +107,7 @@ pub(super) fn matmul<'a>(
     if small::suits(batches, [m, k, n]) {
         return small::matmul(inputs, batches, [m, k, n], &finish);
     }
-    let plan = Plan::new(m, &b);
+    let plan = Plan::for_operands(&a, &b);
     let threads = pool::threads_for((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200);
     let (row_cut, column_cut) = cut(&plan, m, n, batches, threads);
     let stride = Sums::stride(column_cut.longest());

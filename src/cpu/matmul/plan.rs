@@ -9,6 +9,8 @@ use crate::FloatType;
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Dot,
+    /// `Dot` on the transposed product.
+    Thin,
     Axpy,
     Packed,
 }
@@ -30,6 +32,7 @@ fn max_dot_rows(b: &Matrix) -> usize {
 }
 
 const MAX_AXPY_ROWS: usize = 48;
+const MAX_THIN_COLUMNS: usize = 12;
 
 /// The widest packed block that stays in the second-level cache beside its sums.
 const PACKED_COLUMNS: usize = 256;
@@ -47,6 +50,16 @@ impl Plan {
         Self { method, kernels: Kernels::current(), rows, k: b.rows, weight_size: b.dtype.size() }
     }
 
+    /// As `new`, but many rows against a few columns, which would leave a tile mostly empty, change sides.
+    pub fn for_operands(a: &Matrix, b: &Matrix) -> Self {
+        let is_thin = b.columns <= max_dot_rows(&a.transposed()).min(MAX_THIN_COLUMNS)
+            && a.rows > b.columns.max(dot::MAX_ROWS)
+            && a.column_stride == 1
+            && a.columns >= 8;
+        let plan = Self::new(a.rows, b);
+        if is_thin { Self { method: Method::Thin, ..plan } } else { plan }
+    }
+
     /// The most rows and columns for one call of `multiply`.
     pub fn block(&self) -> (usize, usize) {
         let columns = match self.method {
@@ -56,14 +69,14 @@ impl Plan {
             // The sums stay in the first-level cache.
             Method::Axpy if self.rows == 1 => 65536,
             Method::Axpy => (6144 / self.rows).max(256),
-            Method::Packed => PACKED_COLUMNS,
+            Method::Packed | Method::Thin => PACKED_COLUMNS,
         };
         (self.rows.min(PACKED_ROWS), columns.max(16))
     }
 
     /// Whether blocks are costly enough to be worth more than one for each thread, which evens out their loads.
-    pub fn is_packed(&self) -> bool {
-        self.method == Method::Packed
+    pub fn has_many_rows(&self) -> bool {
+        matches!(self.method, Method::Packed | Method::Thin)
     }
 
     /// The scratch for a product with up to this many columns.
@@ -71,6 +84,7 @@ impl Plan {
         // A block too small for a streaming kernel's vectors is packed after all.
         match self.method {
             Method::Dot => dot::scratch(self.rows, self.k).max(packed::scratch(7, columns)),
+            Method::Thin => dot::thin_scratch(self.rows.min(PACKED_ROWS), self.k, columns),
             Method::Axpy => axpy::scratch(self.rows, self.k, columns).max(packed::scratch(self.k, 7)),
             Method::Packed => packed::scratch(self.k, columns),
         }
@@ -80,6 +94,9 @@ impl Plan {
     pub fn multiply(&self, a: &Matrix, b: &Matrix, mut sums: Sums, scratch: &mut [f32]) {
         if self.method == Method::Axpy && b.columns >= 8 {
             return axpy::multiply(self.kernels, a, b, &mut sums, scratch);
+        }
+        if self.method == Method::Thin {
+            return dot::multiply_thin(self.kernels, a, b, &mut sums, scratch);
         }
         sums.clear(a.rows);
         let multiply = if self.method == Method::Dot && b.rows >= 8 { dot::multiply } else { packed::multiply };
