@@ -1,7 +1,7 @@
 //! Reading and writing tensors as float32. Element types and strides end here: kernels above see plain slices.
 
 use super::strided::{self, for_each_run};
-use super::{cast::Cast, shared::Shared};
+use super::{cast::Cast, memory, shared::Shared};
 use crate::job::{Data, Input, Output};
 use crate::layout::Layout;
 use crate::{DType, FloatType, Saturate};
@@ -88,21 +88,34 @@ impl<'a> Source<'a> {
         Self { layout, ..*self }
     }
 
+    /// The bytes of `count` elements from `start`, if they lie side by side.
+    fn dense(&self, start: usize, count: usize) -> Option<&'a [u8]> {
+        let size = self.dtype.size();
+        dense_offset(&self.layout, start, count).map(|offset| &self.bytes[offset * size..][..count * size])
+    }
+
+    /// Collects the stored bytes of the elements from `start` on.
+    fn gather(&self, start: usize, into: &mut [u8]) {
+        match self.dtype.size() {
+            2 => gather::<u16>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into)),
+            _ => gather::<u32>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into)),
+        }
+    }
+
     /// Fills `into` with the elements from `start` on.
     #[inline(never)]
     pub fn load(&self, start: usize, into: &mut [f32]) {
         let widen = Cast::widening(self.dtype);
-        if let Some(offset) = dense_offset(&self.layout, start, into.len()) {
-            let size = self.dtype.size();
-            widen.apply(&self.bytes[offset * size..][..into.len() * size], cast_slice_mut(into));
+        if let Some(bytes) = self.dense(start, into.len()) {
+            widen.apply(bytes, cast_slice_mut(into));
         } else if self.dtype == FloatType::Float32 {
-            gather::<u32>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into));
+            self.gather(start, cast_slice_mut(into));
         } else {
             let mut stage = [0u16; STAGE];
             for (index, into) in into.chunks_mut(STAGE).enumerate() {
-                let stage = &mut stage[..into.len()];
-                gather(cast_slice(self.bytes), &self.layout, start + index * STAGE, stage);
-                widen.apply(cast_slice(stage), cast_slice_mut(into));
+                let stage = cast_slice_mut(&mut stage[..into.len()]);
+                self.gather(start + index * STAGE, stage);
+                widen.apply(stage, cast_slice_mut(into));
             }
         }
     }
@@ -136,8 +149,9 @@ impl<'a> Sink<'a> {
         Self { bytes: Shared::new(output.buffer), layout: output.layout.merged(), cast }
     }
 
-    fn is_plain(&self) -> bool {
-        self.cast.to == DType::FLOAT32 && self.cast.saturate == Saturate::No
+    /// Whether it stores values of this type as they are.
+    pub fn keeps(&self, dtype: FloatType) -> bool {
+        self.cast.to == DType::Float(dtype) && self.cast.saturate == Saturate::No
     }
 
     /// The elements themselves, if they are plain float32 values side by side.
@@ -146,9 +160,33 @@ impl<'a> Sink<'a> {
     /// As for `store`, for as long as the slice is in use.
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn in_place(&self, start: usize, count: usize) -> Option<&mut [f32]> {
-        let offset = dense_offset(&self.layout, start, count).filter(|_| self.is_plain())?;
         // SAFETY: the caller owns these elements.
-        Some(cast_slice_mut(unsafe { self.bytes.part(offset * 4..(offset + count) * 4) }))
+        unsafe { self.dense(start, count) }.filter(|_| self.keeps(FloatType::Float32)).map(cast_slice_mut)
+    }
+
+    /// The bytes of `count` elements from `start`, if they lie side by side.
+    ///
+    /// # Safety
+    /// As for `in_place`.
+    #[allow(clippy::mut_from_ref)]
+    unsafe fn dense(&self, start: usize, count: usize) -> Option<&mut [u8]> {
+        let (offset, size) = (dense_offset(&self.layout, start, count)?, self.cast.to.size());
+        // SAFETY: the caller owns these elements.
+        Some(unsafe { self.bytes.part(offset * size..(offset + count) * size) })
+    }
+
+    /// Writes bytes of the result's own type to the elements from `start` on.
+    ///
+    /// # Safety
+    /// As for `store`.
+    unsafe fn scatter(&self, start: usize, bytes: &[u8]) {
+        // SAFETY: the caller owns these elements.
+        unsafe {
+            match self.cast.to.size() {
+                2 => scatter::<u16>(&self.bytes, &self.layout, start, cast_slice(bytes)),
+                _ => scatter::<u32>(&self.bytes, &self.layout, start, cast_slice(bytes)),
+            }
+        }
     }
 
     /// Rounds `values` into the elements from `start` on.
@@ -157,25 +195,39 @@ impl<'a> Sink<'a> {
     /// No other task of the job may write these elements.
     #[inline(never)]
     pub unsafe fn store(&self, start: usize, values: &[f32]) {
-        let size = self.cast.to.size();
-        if let Some(offset) = dense_offset(&self.layout, start, values.len()) {
-            // SAFETY: the caller owns these elements.
-            let target = unsafe { self.bytes.part(offset * size..(offset + values.len()) * size) };
-            return self.cast.apply(cast_slice(values), target);
+        // SAFETY: the caller owns these elements.
+        unsafe {
+            if let Some(target) = self.dense(start, values.len()) {
+                return self.cast.apply(cast_slice(values), target);
+            }
+            if self.keeps(FloatType::Float32) {
+                return self.scatter(start, cast_slice(values));
+            }
+            let mut stage = [0u32; STAGE];
+            for (index, values) in values.chunks(STAGE).enumerate() {
+                let stage = &mut cast_slice_mut(&mut stage)[..values.len() * self.cast.to.size()];
+                self.cast.apply(cast_slice(values), stage);
+                self.scatter(start + index * STAGE, stage);
+            }
         }
-        if self.is_plain() {
-            // SAFETY: the caller owns these elements.
-            return unsafe { scatter::<u32>(&self.bytes, &self.layout, start, cast_slice(values)) };
-        }
-        let mut stage = [0u32; STAGE];
-        for (index, values) in values.chunks(STAGE).enumerate() {
-            let stage = &mut cast_slice_mut(&mut stage)[..values.len() * size];
-            self.cast.apply(cast_slice(values), stage);
-            // SAFETY: the caller owns these elements.
-            unsafe {
-                match size {
-                    2 => scatter::<u16>(&self.bytes, &self.layout, start + index * STAGE, cast_slice(stage)),
-                    _ => scatter::<u32>(&self.bytes, &self.layout, start + index * STAGE, cast_slice(stage)),
+    }
+
+    /// Copies `count` elements from `start` out of a source whose type it `keeps`, without widening them.
+    ///
+    /// # Safety
+    /// As for `store`.
+    #[inline(never)]
+    pub unsafe fn copy(&self, source: &Source, start: usize, count: usize, spare: &mut [f32]) {
+        // SAFETY: the caller owns these elements.
+        unsafe {
+            match (source.dense(start, count), self.dense(start, count)) {
+                (Some(bytes), Some(target)) => memory::copy(bytes, target),
+                (Some(bytes), None) => self.scatter(start, bytes),
+                (None, Some(target)) => source.gather(start, target),
+                (None, None) => {
+                    let stage = &mut cast_slice_mut(spare)[..count * source.dtype.size()];
+                    source.gather(start, stage);
+                    self.scatter(start, stage);
                 }
             }
         }

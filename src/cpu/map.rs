@@ -44,6 +44,7 @@ pub fn map(op: Elementwise, saturate: Saturate, inputs: &[Input<[u8]>], output: 
 fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize) -> Result<()> {
     let mut sources = [const { None }; MAX_OPERANDS];
     sources.iter_mut().zip(inputs).for_each(|(source, input)| *source = Some(Source::flat(input)));
+    let moved = sources[0].as_ref().filter(|source| op == Elementwise::Copy && sink.keeps(source.dtype));
     let block = BLOCK.min(size.next_multiple_of(4));
     let threads = pool::threads_for(size as u64 * cycles_per_element(op) / 2);
     let span = if threads == 1 { size } else { (BLOCK * BLOCKS_PER_TASK).min(size.div_ceil(threads * BLOCK) * BLOCK) };
@@ -53,6 +54,11 @@ fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize)
         let (first, end) = (task * span, size.min((task + 1) * span));
         for start in (first..end).step_by(block) {
             let count = block.min(end - start);
+            if let Some(source) = moved {
+                // SAFETY: each block belongs to one task.
+                unsafe { sink.copy(source, start, count, result) };
+                continue;
+            }
             let mut operands = [&[][..]; MAX_OPERANDS];
             for ((operand, source), spare) in
                 operands.iter_mut().zip(sources.iter().flatten()).zip(spares.chunks_mut(block))

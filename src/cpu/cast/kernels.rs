@@ -39,10 +39,9 @@ fn signed(value: i64) -> f64 {
     jam_integer(value.unsigned_abs()).copysign(value as f64)
 }
 
-/// Sixteen bytes as floats, by way of signed integers that `adjust` may change.
 #[inline(always)]
-fn from_bytes(bytes: I, adjust: impl Fn(I) -> I) -> [[F; 2]; 2] {
-    extend_8(bytes).map(|half| extend_16(half).map(|x| to_float(adjust(x))))
+fn from_16(halves: [I; 2]) -> [[F; 2]; 2] {
+    halves.map(|half| extend_16(half).map(to_float))
 }
 
 /// The loop into float32. With `for_half` it rounds so that a second rounding, to a half type, does no harm.
@@ -51,11 +50,11 @@ pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
         (DType::Float(FloatType::Float32), _) => return None,
         (DType::Float(FloatType::Float16), _) => widen::<Float16>,
         (DType::Float(FloatType::BFloat16), _) => widen::<BFloat16>,
-        (DType::Bool, _) => |s, t| each(s, t, |x| from_bytes(x, |x| min_unsigned(x, ints(1)))),
-        (DType::Int8, _) => |s, t| each(s, t, |x| from_bytes(x, |x| x)),
-        (DType::Uint8, _) => |s, t| each(s, t, |x| from_bytes(x, |x| x & ints(0xff))),
+        (DType::Bool, _) => |s, t| each(s, t, |x| from_16(extend_8(min_8(x, ints(0x0101_0101))))),
+        (DType::Int8, _) => |s, t| each(s, t, |x| from_16(extend_8(x))),
+        (DType::Uint8, _) => |s, t| each(s, t, |x| from_16(extend_unsigned_8(x))),
         (DType::Int16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(to_float)),
-        (DType::Uint16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(|x| to_float(x & ints(0xffff)))),
+        (DType::Uint16, _) => |s, t| each(s, t, |x: I| extend_unsigned_16(x).map(to_float)),
         (DType::Int32, false) => |s, t| each(s, t, to_float),
         (DType::Int32, true) => |s, t| each(s, t, |x: [i32; 4]| jam_lanes(cast(x.map(f64::from)))),
         (DType::Uint32, false) => |s, t| each(s, t, |x: [u32; 4]| x.map(|x| x as f32)),

@@ -91,6 +91,7 @@ functions! {
     fn select(mask: I, a: I, b: I) -> I = I(v128_bitselect(a.0, b.0, mask.0)), b ^ ((a ^ b) & mask);
     fn any(x: I) -> bool = v128_any_true(x.0), cast::<I, u128>(x) != 0;
 
+    fn min_8(a: I, b: I) -> I = I(u8x16_min(a.0, b.0)), lanes!(u8, |a, b| a.min(b));
     fn min_16(a: I, b: I) -> I = I(u16x8_min(a.0, b.0)), lanes!(u16, |a, b| a.min(b));
     fn none_zero_16(x: I) -> bool = i16x8_all_true(x.0), cast::<I, [u16; 8]>(x).iter().all(|&lane| lane != 0);
     /// Multiplies signed 16-bit lanes, and adds each pair of products into a 32-bit lane.
@@ -99,6 +100,8 @@ functions! {
     /// Eight signed 16-bit lanes as 32-bit lanes.
     fn extend_16(x: I) -> [I; 2] = [I(i32x4_extend_low_i16x8(x.0)), I(i32x4_extend_high_i16x8(x.0))],
         cast(cast::<I, [i16; 8]>(x).map(i32::from));
+    fn extend_unsigned_16(x: I) -> [I; 2] = [I(u32x4_extend_low_u16x8(x.0)), I(u32x4_extend_high_u16x8(x.0))],
+        cast(cast::<I, [u16; 8]>(x).map(u32::from));
     /// Eight 32-bit lanes, clamped to signed 16-bit lanes.
     fn narrow_16(low: I, high: I) -> I = I(i16x8_narrow_i32x4(low.0, high.0)),
         cast(cast::<_, [i32; 8]>([low, high]).map(|lane| lane.clamp(-0x8000, 0x7fff) as i16));
@@ -112,6 +115,8 @@ functions! {
     /// Sixteen signed bytes as 16-bit lanes.
     fn extend_8(x: I) -> [I; 2] = [I(i16x8_extend_low_i8x16(x.0)), I(i16x8_extend_high_i8x16(x.0))],
         cast(cast::<I, [i8; 16]>(x).map(i16::from));
+    fn extend_unsigned_8(x: I) -> [I; 2] = [I(u16x8_extend_low_u8x16(x.0)), I(u16x8_extend_high_u8x16(x.0))],
+        cast(cast::<I, [u8; 16]>(x).map(u16::from));
 }
 
 #[inline(always)]
