@@ -70,7 +70,8 @@ async function warmUp(contender: Contender, targetMs: number): Promise<number> {
   let count = 1;
   for (let turn = 0, start = performance.now(); turn < 3 || performance.now() - start < 120; turn++) {
     const ms = await sample(contender, count);
-    count = Math.min(count * 8, Math.ceil(targetMs / Math.max(ms, 1e-5)), contender.after ? 20 : Infinity);
+    // It only grows: after one slow sample, the next might be shorter than a tick of the clock.
+    count = Math.max(count, Math.min(count * 8, Math.ceil(targetMs / Math.max(ms, 1e-5)), contender.after ? 20 : Infinity));
     await pause(0);
   }
   return count;
