@@ -33,6 +33,7 @@ function calls() {
     batch: matmul(draw([300, 9, 33]), draw([300, 33, 17], "bfloat16")),
     small: matmul(draw([500, 9, 21]), draw([500, 21, 17], "bfloat16")),
     thin: matmul(draw([700, 301]), draw([301, 7], "bfloat16")),
+    split: matmul(draw([1, 2051]), draw([2051, 300], "float16")),
     fused: matmul(draw([40, 301]), x, { bias: weight, activation: "gelu", dtype: "bfloat16" }),
     cast: cast(x.transpose(), "float16"),
     fma: halfmat.fma(x, weight, x),

@@ -16,6 +16,12 @@ function check(random, [m, k, n], [typeA, typeB], [transposeA, transposeB]) {
   expectProduct(sample(random, [m, k], typeA), sample(random, [k, n], typeB), { transposeA, transposeB });
 }
 
+/** The bound is loose for long sums, but these integers sum exactly in any order, so a lost term shows. */
+function expectEveryTerm(random, [m, k, n], transposeB) {
+  const signs = { shape: [m, k], dtype: "float16", data: sample(random, [m, k]).data.map(Math.sign) };
+  expectProduct(signs, sample(random, [k, n], "bfloat16", 128, 200), { transposeB, exact: true });
+}
+
 export default {
   ...casesFor(MIXES, (mix) => `${mix.join(" × ")} around the edges of m, k and n`, (mix) => () => {
     const random = seeded(10 + MIXES.indexOf(mix));
@@ -60,16 +66,21 @@ export default {
     }
   },
 
+  "one row against a long sum that is shared out"() {
+    const random = seeded(25);
+    for (const [k, n] of sweep([[2047, 256], [2048, 255], [2048, 256], [2055, 263], [4099, 300]], 2)) {
+      const [typeA, typeB] = random.pick(MIXES);
+      expectProduct(sample(random, [1, k], typeA), sample(random, [k, n], typeB), { bias: sample(random, [n]), activation: "relu" });
+      expectEveryTerm(random, [1, k, n], false);
+    }
+  },
+
   "long sums with small outputs"() {
     const random = seeded(22);
     const shapes = [[1, 70_000, 1], [1, 65_537, 3], [3, 70_000, 2], [2, 16_385, 5], [8, 8192, 8], [17, 4097, 9], [1, 4095, 33], [33, 2049, 33]];
     for (const [shape, transposeB] of sweep(combinations(shapes, [false, true]), 4)) {
       check(random, shape, random.pick(MIXES), [false, transposeB]);
-      // The bound is loose for long sums, but these integers sum exactly in any order, so a lost term shows.
-      const [m, k, n] = shape;
-      const integers = (shape) => sample(random, shape, "bfloat16", 128, 200);
-      const signs = (shape) => ({ shape, dtype: "float16", data: sample(random, shape).data.map(Math.sign) });
-      expectProduct(signs([m, k]), integers([k, n]), { transposeB, exact: true });
+      expectEveryTerm(random, shape, transposeB);
     }
   },
 };

@@ -8,6 +8,7 @@ mod pack;
 mod packed;
 mod plan;
 mod small;
+mod split;
 mod weights;
 
 #[cfg(all(target_arch = "wasm32", feature = "bindings"))]
@@ -18,6 +19,7 @@ pub(super) use plan::Plan;
 use super::access::{Sink, Source};
 use super::{carve, carved_size, math, pool};
 use crate::job::Input;
+use crate::layout::Layout;
 use crate::{Activation, Result};
 use std::ops::Range;
 
@@ -107,8 +109,23 @@ pub(super) fn matmul<'a>(
     if small::suits(batches, [m, k, n]) {
         return small::matmul(inputs, batches, [m, k, n], &finish);
     }
-    let plan = Plan::for_operands(&a, &b);
-    let threads = pool::threads_for((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200);
+    if batches == 1 && split::suits(&a, &b) {
+        let partial = split::PartialSums::new(&a, &b, threads_for(1, [m, k, n]))?;
+        let ((ones, parts), single) = (partial.as_product(), Layout::default());
+        return in_blocks((ones, &single), (parts, &single), &finish);
+    }
+    in_blocks((a, &a_batches), (b, &b_batches), &finish)
+}
+
+fn threads_for(batches: usize, [m, k, n]: [usize; 3]) -> usize {
+    pool::threads_for((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200)
+}
+
+/// Each operand comes with the places of its batch's matrices.
+#[inline(never)]
+fn in_blocks((a, a_batches): (Matrix, &Layout), (b, b_batches): (Matrix, &Layout), finish: &Finish) -> Result<()> {
+    let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
+    let (plan, threads) = (Plan::for_operands(&a, &b), threads_for(batches, [m, k, n]));
     let (row_cut, column_cut) = cut(&plan, m, n, batches, threads);
     let stride = Sums::stride(column_cut.longest());
     let parts = [row_cut.longest() * stride, stride, stride];
