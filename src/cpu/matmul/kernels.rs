@@ -79,12 +79,12 @@ impl Kernels {
         if RELAXED && FUSED.load(Relaxed) { &const { Self::new::<RELAXED>() } } else { &const { Self::new::<false>() } }
     }
 
-    /// The tallest packed tile whose sums stay in registers. An unfused multiply-add needs one more for its product.
-    /// The choice changes no sum's order.
+    /// The tallest packed tile whose sums stay in registers. An unfused multiply-add needs one more for its product,
+    /// and Node 20 loads every row's factor before it multiplies. The choice changes no sum's order.
     pub fn tile_rows(&self) -> usize {
         match (has_few_registers(), self.fused) {
             (true, true) => 6,
-            (true, false) => 5,
+            (true, false) => 4,
             (false, _) => packed::MAX_ROWS,
         }
     }
