@@ -1,7 +1,7 @@
 // Loading and saving valid safetensors files.
 import { loadSafetensors, memory, saveSafetensors, tensor } from "halfmat";
 import { equal, every, ok, rejectionOf, sameElements } from "./kit/assert.js";
-import { ARRAY_TYPES, bytesOf, disposeLoaded, expectLoaded, expectRefused, hexOf, layOut, randomEntry, rawFile, readFile, streamOf, writeFile } from "./kit/files.js";
+import { ARRAY_TYPES, RARE_TAGS, bytesOf, disposeLoaded, expectLoaded, expectRefused, hexOf, layOut, randomEntry, rawFile, readFile, streamOf, writeFile } from "./kit/files.js";
 import { FLOATS, round } from "./kit/floats.js";
 import { range, seeded } from "./kit/random.js";
 import { expectValues, own } from "./kit/tensors.js";
@@ -56,6 +56,11 @@ export default {
     const random = seeded(93);
     const entries = [["U8", [3]], ["BF16", [1501, 1001]], ["F32", [700_001]], ["I16", [300_001]]].map(([dtype, shape]) => randomEntry(random, dtype, dtype, shape));
     await expectLoaded(await loadSafetensors(streamOf(writeFile(entries), () => random.pick([1, 4097, 65_535, 1_000_003]))), entries);
+  },
+
+  async "complex, 4-bit, 6-bit and the rarer 8-bit entries arrive untouched"() {
+    const entries = Object.keys(RARE_TAGS).map((dtype) => randomEntry(seeded(96), dtype, dtype, [3, 4]));
+    await expectLoaded(await loadSafetensors(writeFile(entries)), entries);
   },
 
   async "dtype converts the tensors alone"() {

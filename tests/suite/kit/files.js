@@ -11,12 +11,19 @@ export const ARRAY_TYPES = {
   I8: Int8Array, U8: Uint8Array, I16: Int16Array, U16: Uint16Array, I32: Int32Array, U32: Uint32Array, I64: BigInt64Array, U64: BigUint64Array,
 };
 
+/** The rarer tags: the class of the array, and the bits of one element. */
+export const RARE_TAGS = {
+  C64: [Float32Array, 64], F4: [Uint8Array, 4], F6_E2M3: [Uint8Array, 6], F6_E3M2: [Uint8Array, 6],
+  F8_E8M0: [Uint8Array, 8], F8_E4M3FNUZ: [Uint8Array, 8], F8_E5M2FNUZ: [Uint8Array, 8],
+};
+
+const arrayTypeOf = (dtype) => ARRAY_TYPES[dtype] ?? RARE_TAGS[dtype][0];
+const byteLengthOf = (dtype, shape) => sizeOf(shape) * (ARRAY_TYPES[dtype]?.BYTES_PER_ELEMENT ?? RARE_TAGS[dtype][1] / 8);
+
 export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 export const hexOf = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 
-export const randomEntry = (random, name, dtype, shape) => ({
-  name, dtype, shape, bytes: random.bytes(sizeOf(shape) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT),
-});
+export const randomEntry = (random, name, dtype, shape) => ({ name, dtype, shape, bytes: random.bytes(byteLengthOf(dtype, shape)) });
 
 /** A file with any header, as text or as an object, and no padding. `declared` is the header length that it claims. */
 export function rawFile(header, body = [], declared) {
@@ -52,7 +59,7 @@ export function readFile(file) {
   let reached = 0;
   const entries = pairs.map(([name, { dtype, shape, data_offsets: [begin, end, ...more] }]) => {
     const whole = [...shape, begin, end].every((size) => Number.isInteger(size) && size >= 0) && more.length === 0;
-    if (!whole || begin !== reached || end - begin !== sizeOf(shape) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT) throw new Error(`bad entry ${name}`);
+    if (!whole || begin !== reached || end - begin !== byteLengthOf(dtype, shape)) throw new Error(`bad entry ${name}`);
     reached = end;
     return { name, dtype, shape, bytes: file.subarray(start + begin, start + end) };
   });
@@ -73,7 +80,7 @@ export async function expectLoaded(loaded, entries, metadata = {}) {
   await Promise.all(entries.map(async (entry) => {
     const found = (isTensor(entry) ? loaded.tensors : loaded.arrays)[entry.name];
     const data = isTensor(entry) ? await found.bits() : found.data;
-    equal([found.dtype, found.shape, data.constructor.name], [TENSOR_TAGS[entry.dtype] ?? entry.dtype, entry.shape, ARRAY_TYPES[entry.dtype].name], entry.name);
+    equal([found.dtype, found.shape, data.constructor.name], [TENSOR_TAGS[entry.dtype] ?? entry.dtype, entry.shape, arrayTypeOf(entry.dtype).name], entry.name);
     sameElements(bytesOf(data), entry.bytes, entry.name);
   }));
   disposeLoaded(loaded);
