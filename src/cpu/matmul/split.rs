@@ -1,6 +1,7 @@
 //! One row against large `[k, n]` weights. Threads that shared out the columns would each read short pieces of every
 //! row, which defeats the prefetcher, so they share out the sum. Its parts are the same at every thread count.
 
+use super::Cut;
 use super::matrix::{Matrix, Sums};
 use super::plan::Plan;
 use crate::Result;
@@ -23,10 +24,11 @@ impl PartialSums {
     #[inline(never)]
     pub fn new(a: &Matrix, b: &Matrix, threads: usize) -> Result<Self> {
         let (plan, stride) = (Plan::new(1, b), Sums::stride(b.columns));
+        let cut = Cut::new(b.rows, b.rows / PARTS, PARTS);
         let mut values = Buffer::words(PARTS * stride)?;
         let rows = Shared::new(cast_slice_mut(&mut values));
         pool::run_with_scratch(PARTS, threads, plan.scratch(b.columns), &|part, scratch| {
-            let terms = part * (b.rows / PARTS)..if part + 1 == PARTS { b.rows } else { (part + 1) * (b.rows / PARTS) };
+            let terms = cut.part(part);
             // SAFETY: each task has its own row.
             let sums = Sums { values: unsafe { rows.part(part * stride..(part + 1) * stride) }, stride };
             plan.multiply(&a.part(0..1, terms.clone()), &b.part(terms, 0..b.columns), sums, scratch);
