@@ -1,5 +1,5 @@
 // Wasm memory when it is nearly full, and what calls may add to it.
-import { add, attention, cast, init, loadSafetensors, matmul, memory, softmax, tensor, zeros } from "halfmat";
+import { add, attention, cast, init, loadSafetensors, matmul, memory, softmax, tensor, tidy, zeros } from "halfmat";
 import { equal, isFailure, ok, rejects, thrownBy, throws } from "../suite/kit/assert.js";
 import { disposeLoaded, expectRefused, rawFile, streamOf } from "../suite/kit/files.js";
 import { expectProduct } from "../suite/kit/products.js";
@@ -49,7 +49,7 @@ export default {
 
   "refusals past each limit allocate nothing": growsAtMost(2 * MB, async ({ maxTensorBytes }) => {
     throws(() => zeros([Math.floor(maxTensorBytes / 4) + 1]), "out-of-memory");
-    throws(() => matmul(zeros([30_000, 1]), zeros([1, 30_000])), "out-of-memory");
+    throws(() => tidy(() => matmul(zeros([30_000, 1]), zeros([1, 30_000]))), "out-of-memory");
     throws(() => tensor([1], { shape: [2 ** 28] }), "shape-mismatch");
     await expectRefused(rawFile({}, [], 100_000_001), undefined, "invalid-file");
     await expectRefused(headerOnly([250 * MB]), undefined, "invalid-file");
