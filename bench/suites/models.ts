@@ -4,9 +4,9 @@ import * as ort from "onnxruntime-web/wasm";
 import { Bert } from "../../www/models/bert.ts";
 import { Llama } from "../../www/models/llama.ts";
 import { assertClose } from "../data.ts";
-import { onnxProduct } from "../peers/index.ts";
+import { onnxProduct, type Product } from "../peers/index.ts";
 import type { Case, Contender } from "../timing.ts";
-import { makeProduct } from "./products.ts";
+import { checkProduct, makeProduct } from "./products.ts";
 
 async function load(repository: string) {
   const config = await (await fetch(`/models/${repository}/config.json`)).json();
@@ -48,22 +48,35 @@ function miniLM(tokens: number): Case {
   return { group: "MiniLM", name: `${tokens} tokens`, contenders, check };
 }
 
+type Best = Awaited<ReturnType<typeof topk>>;
+
 /** The peer cannot load the checkpoint, so it does only a one-row product over as many weights. */
 function smolLM2(context: number): Case {
+  let product: Product;
+  let expected: Best;
   const contenders = async (): Promise<Contender[]> => {
     const { config, tensors } = await load("HuggingFaceTB/SmolLM2-135M-Instruct");
     const weights = Object.values(tensors).reduce((count, tensor) => count + tensor.size, 0);
     const model = new Llama(config, tensors, context + 1);
-    model.forward(sentence(context)).dispose();
-    const run = () => {
-      model.position = context;
-      const logits = model.forward([504]);
+    const bestAfter = (ids: number[]) => {
+      const logits = model.forward(ids);
       return topk(logits, 1).finally(() => logits.dispose());
     };
-    const product = makeProduct([1, config.hidden_size, Math.round(weights / config.hidden_size)], { weights: "float32" });
+    // The whole text at once fills the cache, and gives the last step's answer by way of other kernels.
+    expected = await bestAfter([...sentence(context), 504]);
+    const run = () => {
+      model.position = context;
+      return bestAfter([504]);
+    };
+    product = makeProduct([1, config.hidden_size, Math.round(weights / config.hidden_size)], { weights: "float32" });
     return [{ name: "bfloat16", role: "ours", run, dispose: () => model.dispose() }, await onnxProduct(product)];
   };
-  return { group: "SmolLM2 decode step", name: `after ${context} tokens`, contenders };
+  const check = (result: unknown, who: string) => {
+    if (result instanceof Float32Array) return checkProduct(product, result, who);
+    assertClose((result as Best).indices[0], expected.indices[0], 0, `${who}'s token`);
+    assertClose((result as Best).values[0], expected.values[0], 0.01, `${who}'s logit`);
+  };
+  return { group: "SmolLM2 decode step", name: `after ${context} tokens`, contenders, check };
 }
 
 export const models = (): Case[] => [...[10, 47, 150].map(miniLM), smolLM2(48)];
