@@ -18,8 +18,14 @@ export function className(value: unknown): string | undefined {
   return name === "Uint8ClampedArray" ? "Uint8Array" : name;
 }
 
+/** An array whose buffer was transferred or shrunk looks empty, but its methods throw. */
 export function bytesOf(array: ArrayBufferView): Uint8Array {
-  return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  try {
+    if (array.byteLength === 0) (array as Partial<Uint8Array>).at?.(0);
+    return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  } catch (cause) {
+    refuse("invalid-argument", "an array is detached from its buffer, or out of its bounds; pass one that still has its data", cause);
+  }
 }
 
 /** Whether an array of this class holds this dtype. */

@@ -1,9 +1,10 @@
 import { choice, MAX_RANK, NONE, optionalChoice, readOptions, saturation } from "./arguments.js";
 import { elementsOf } from "./arrays.js";
+import { release } from "./cells.js";
 import { FLOAT32, FLOAT_TYPES } from "./dtypes.js";
 import { guard, invalid, refuse, show } from "./errors.js";
 import { core, passShape, runtime } from "./runtime.js";
-import { DEVICES, handleOf, optionalHandle, type ResultOptions, Tensor } from "./tensor.js";
+import { DEVICES, optionalHandle, type ResultOptions, Tensor } from "./tensor.js";
 import type { Device, DType, FloatType, NestedNumbers, Saturate, TypedArray } from "./types.js";
 import { upload } from "./upload.js";
 
@@ -56,13 +57,13 @@ export function tensor(data: TypedArray | NestedNumbers, options?: TensorOptions
     if (stored === NONE) stored = Math.min(source.dtype, FLOAT32);
     const lengths = shape !== undefined ? shape : (nested?.[1] ?? out?.shape ?? [source.count]);
     const made = upload(source, lengths, stored, onGpu, saturation(saturate), outHandle);
-    if (out === undefined) return made;
+    if (out === undefined) return Tensor.of(made);
     // `out` changes only once all the data has been accepted.
     try {
-      core().cast(handleOf("data", made), 0, NONE, outHandle);
+      core().cast(made.handle, 0, NONE, optionalHandle("out", out));
       return out;
     } finally {
-      made.dispose();
+      release(made);
     }
   });
 }

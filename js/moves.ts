@@ -1,5 +1,5 @@
 import { integer, MAX_LENGTH, readOptions } from "./arguments.js";
-import { className } from "./arrays.js";
+import { bytesOf, className } from "./arrays.js";
 import { guard, invalid } from "./errors.js";
 import { core, withWords } from "./runtime.js";
 import { handleOf, produce, type ResultOptions, type Tensor } from "./tensor.js";
@@ -29,6 +29,7 @@ function rowNumbers(rows: Rows): Uint32Array {
   if (!Array.isArray(rows) && !/^(Big)?(Int|Uint)\d+Array$/.test(className(rows) ?? "")) {
     invalid("rows", rows, "pass an array of whole numbers, or an integer typed array");
   }
+  if (rows.length === 0 && ArrayBuffer.isView(rows)) bytesOf(rows);
   const numbers = new Uint32Array(rows.length);
   for (let index = 0; index < rows.length; index++) {
     const given = rows[index];
@@ -41,7 +42,7 @@ function rowNumbers(rows: Rows): Uint32Array {
 /** The given rows of a table, as float32 by default, so that activations don't inherit a half type. */
 export function take(table: Tensor, rows: Rows, options?: ResultOptions): Tensor {
   return guard("take", () => {
-    const [handle, numbers] = [handleOf("table", table), rowNumbers(rows)];
+    const [numbers, handle] = [rowNumbers(rows), handleOf("table", table)];
     return produce(readOptions(options, OPTIONS), (dtype, out) => withWords(numbers, () => core().take(handle, numbers.length, dtype, out)));
   });
 }

@@ -1,8 +1,9 @@
 import { flag, integer, NONE, readOptions } from "./arguments.js";
+import { withTemporary } from "./cells.js";
 import { guard } from "./errors.js";
 import { read } from "./read.js";
 import { core, passIntegers } from "./runtime.js";
-import { handleOf, produce, type ResultOptions, Tensor } from "./tensor.js";
+import { handleOf, produce, type ResultOptions, type Tensor } from "./tensor.js";
 import type { Fresh } from "./types.js";
 
 export interface ReductionOptions extends ResultOptions {
@@ -40,10 +41,7 @@ export const max = reduction("max");
 
 /** The `k` largest of each run along the last axis: largest first, NaN before all, ties to the lower index. */
 export async function topk(x: Tensor, k: number): Promise<{ indices: Fresh<Int32Array>; values: Fresh<Float32Array> }> {
-  const found = guard("topk", () => Tensor.adopt(core().topk_pairs(handleOf("x", x), integer("k", k, 0))));
-  const reading = read("topk", found, true);
-  found.dispose();
-  const pairs = await reading;
+  const pairs = await guard("topk", () => withTemporary(core().topk_pairs(handleOf("x", x), integer("k", k, 0)), (found) => read("topk", found, true)));
   const [indices, bits] = [new Int32Array(pairs.length / 2), new Uint32Array(pairs.length / 2)];
   for (let index = 0; index < indices.length; index++) {
     indices[index] = pairs[2 * index];

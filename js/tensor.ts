@@ -1,20 +1,20 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { choice, integer, NONE, optionalChoice } from "./arguments.js";
 import { bytesOf } from "./arrays.js";
+import { adopt, type Cell, liveHandle, release, scopes } from "./cells.js";
 import { FLOAT_TYPES } from "./dtypes.js";
 import { explain, guard, invalid, refuse } from "./errors.js";
-import { release, track } from "./lifetime.js";
 import { read } from "./read.js";
-import { core, heap, passIntegers, runtime } from "./runtime.js";
-import { shapeAt } from "./shapes.js";
+import { core, passIntegers } from "./runtime.js";
 import type { Device, FloatType, Fresh, WebGpuBuffer } from "./types.js";
 import { upload } from "./upload.js";
 
 /** @internal */
 export const DEVICES: readonly Device[] = ["wasm", "webgpu"];
 
-// A symbol, not a private field, so that a tensor still works behind a UI framework's reactive proxy.
-const HANDLE = Symbol();
+// A tensor reaches its cell through a function. Proxies, deep copies and deep freezes all pass a function on as it is,
+// so each of them stands for the same tensor, and ends with it. A private field would fail behind a proxy.
+const CELL = Symbol();
 
 /** Where a computed tensor goes. */
 export interface ResultOptions {
@@ -33,36 +33,36 @@ export class Tensor {
   declare readonly device: Device;
   declare readonly size: number;
   /** @internal */
-  declare [HANDLE]: number;
+  declare readonly [CELL]: () => Cell;
 
-  /** Takes over the handle that the core has just described. */
-  private constructor(key: symbol, handle: number) {
-    if (key !== HANDLE) guard("new Tensor", () => refuse("invalid-argument", "the class is not for calling; use tensor() or zeros()"));
-    const { description } = runtime();
-    const { words } = heap(description + 44);
-    const at = description >>> 2;
-    const { shape, size } = shapeAt(words, at + 3, words[at + 2]);
-    this.shape = shape;
-    this.dtype = FLOAT_TYPES[words[at]];
-    this.device = DEVICES[words[at + 1]];
-    this.size = size;
-    this[HANDLE] = handle;
-    track(this, handle);
+  private constructor(key: symbol, cell: Cell) {
+    if (key !== CELL) guard("new Tensor", () => refuse("invalid-argument", "the class is not for calling; use tensor() or zeros()"));
+    this.shape = cell.shape;
+    this.dtype = FLOAT_TYPES[cell.dtype];
+    this.device = cell.onGpu ? "webgpu" : "wasm";
+    this.size = cell.size;
+    this[CELL] = () => cell;
+    if (scopes.length > 0) scopes[scopes.length - 1].push(cell);
   }
 
-  /** @internal */
+  /** Hands a cell to the user, and to the innermost `tidy`. @internal */
+  static of(cell: Cell): Tensor {
+    return new Tensor(CELL, cell);
+  }
+
+  /** Takes over the handle that the core has just described. @internal */
   static adopt(handle: number): Tensor {
-    return new Tensor(HANDLE, handle);
+    return new Tensor(CELL, adopt(handle));
   }
 
   /** A copy of the values as they are now, whatever the dtype. */
   data(): Promise<Fresh<Float32Array>> {
-    return read("data", this, false) as Promise<Fresh<Float32Array>>;
+    return read("data", this[CELL](), false) as Promise<Fresh<Float32Array>>;
   }
 
   /** A copy of the stored bit patterns as they are now. */
   bits(): Promise<Fresh<Uint16Array> | Fresh<Uint32Array>> {
-    return read("bits", this, true) as Promise<Fresh<Uint16Array> | Fresh<Uint32Array>>;
+    return read("bits", this[CELL](), true) as Promise<Fresh<Uint16Array> | Fresh<Uint32Array>>;
   }
 
   /** One length may be -1. The result is a view where strides allow, and otherwise a copy. */
@@ -88,9 +88,9 @@ export class Tensor {
   async to(device: Device): Promise<Tensor> {
     try {
       const onGpu = choice("device", device, DEVICES) === 1;
-      const data = bytesOf(await read("to", this, true));
-      const dtype = FLOAT_TYPES.indexOf(this.dtype);
-      return upload({ data, dtype, count: this.size }, this.shape, dtype, onGpu, 0);
+      const cell = this[CELL]();
+      const data = bytesOf(await read("to", cell, true));
+      return Tensor.of(upload({ data, dtype: cell.dtype, count: cell.size }, cell.shape, cell.dtype, onGpu, 0));
     } catch (thrown) {
       throw explain("to", thrown);
     }
@@ -104,10 +104,7 @@ export class Tensor {
 
   /** Frees the tensor, and its storage once no view is left. A second call does nothing. */
   dispose(): void {
-    const handle = this[HANDLE];
-    if (handle === NONE) return;
-    this[HANDLE] = NONE;
-    release(handle);
+    release(this[CELL]());
   }
 
   declare [Symbol.dispose]: () => void;
@@ -120,14 +117,15 @@ export class Tensor {
 
 /** @internal */
 export function isTensor(value: unknown): value is Tensor {
-  return value instanceof Tensor;
+  return value instanceof Tensor && value[CELL] !== undefined;
 }
 
 /** @internal */
+export const cellOf = (tensor: Tensor): Cell => tensor[CELL]();
+
+/** @internal */
 export function handleOf(name: string, value: unknown): number {
-  if (!isTensor(value)) return core() && invalid(name, value, "pass a Tensor");
-  const handle = value[HANDLE];
-  return handle === NONE ? refuse("disposed", `${name} was disposed of; keep() it, or dispose of it later`) : handle;
+  return isTensor(value) ? liveHandle(name, value[CELL]()) : core() && invalid(name, value, "pass a Tensor");
 }
 
 /** @internal */

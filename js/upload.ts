@@ -1,23 +1,22 @@
 // Filling new tensors from JavaScript arrays.
 import { NONE } from "./arguments.js";
 import { copyIn, type Elements } from "./arrays.js";
+import { adopt, type Cell, release } from "./cells.js";
 import { sizeOf } from "./dtypes.js";
 import { core, passShape, runtime, WINDOW_BYTES } from "./runtime.js";
-import { handleOf, Tensor } from "./tensor.js";
 
 /** A tensor that `write` must fill. `out`, if any, is only checked, and sets the dtype. */
-export function beginUpload(count: number, shape: unknown, dtype: number, onGpu: boolean, out = NONE): Tensor {
-  return Tensor.adopt(core().begin_upload(count, passShape(shape), dtype, onGpu, out));
+export function beginUpload(count: number, shape: unknown, dtype: number, onGpu: boolean, out = NONE): Cell {
+  return adopt(core().begin_upload(count, passShape(shape), dtype, onGpu, out));
 }
 
-/** Stores elements from position `offset` on, as `dtype`. Every part but the last has an even count. */
-export function write(tensor: Tensor, dtype: number, offset: number, source: Elements, saturate: number): void {
+/** Stores elements from position `offset` on. Every part but the last has an even count. */
+export function write({ handle, dtype, onGpu }: Cell, offset: number, source: Elements, saturate: number): void {
   const { core, window } = runtime();
-  const handle = handleOf("the tensor", tensor);
   const address = source.dtype === dtype && saturate === 0 ? core.address_of(handle) : 0;
   if (address !== 0) return copyIn(source, 0, source.count, address + offset * sizeOf(dtype));
   // Each write to the GPU has a fixed cost; on wasm a smaller part stays in the cache.
-  const step = WINDOW_BYTES / sizeOf(source.dtype) / (tensor.device === "webgpu" ? 1 : 8);
+  const step = WINDOW_BYTES / sizeOf(source.dtype) / (onGpu ? 1 : 8);
   for (let start = 0; start < source.count; start += step) {
     const count = Math.min(step, source.count - start);
     copyIn(source, start, count, window);
@@ -25,13 +24,13 @@ export function write(tensor: Tensor, dtype: number, offset: number, source: Ele
   }
 }
 
-export function upload(source: Elements, shape: unknown, dtype: number, onGpu: boolean, saturate: number, out = NONE): Tensor {
-  const tensor = beginUpload(source.count, shape, dtype, onGpu, out);
+export function upload(source: Elements, shape: unknown, dtype: number, onGpu: boolean, saturate: number, out = NONE): Cell {
+  const cell = beginUpload(source.count, shape, dtype, onGpu, out);
   try {
-    write(tensor, dtype, 0, source, saturate);
-    return tensor;
+    write(cell, 0, source, saturate);
+    return cell;
   } catch (thrown) {
-    tensor.dispose();
+    release(cell);
     throw thrown;
   }
 }

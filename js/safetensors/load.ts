@@ -1,15 +1,16 @@
 import { MAX_RANK, NONE, optionalChoice, readOptions, saturation } from "../arguments.js";
 import { bytesOf } from "../arrays.js";
+import { type Cell, release, withTemporary } from "../cells.js";
 import { wantsGpu } from "../create.js";
 import { FLOAT32, FLOAT_TYPES, sizeOf } from "../dtypes.js";
 import { explain, guard, invalid, refuse, show } from "../errors.js";
 import { read } from "../read.js";
-import { core } from "../runtime.js";
-import type { Tensor } from "../tensor.js";
+import { core, passShape } from "../runtime.js";
+import { Tensor } from "../tensor.js";
 import type { Device, FloatType, Saturate, TypedArray } from "../types.js";
 import { beginUpload, write } from "../upload.js";
 import { badFile, countOf, describeTag, type Entry, headerLength, parseHeader, TAGS } from "./format.js";
-import { ByteReader, cutOff } from "./reader.js";
+import { ByteReader, cutOff, type Steps } from "./reader.js";
 import type { FileSource } from "./source.js";
 
 export interface LoadOptions {
@@ -44,7 +45,7 @@ interface Load {
   dtype: number;
   onGpu: boolean;
   saturate: number;
-  tensors: [string, Tensor][];
+  tensors: [string, Cell][];
   arrays: [string, RawArray][];
 }
 
@@ -59,16 +60,16 @@ function begin({ name, tag, shape, start, end }: Entry, load: Load): (bytes: Uin
   }
   if (shape.length > MAX_RANK) refuse("unsupported", `it has ${shape.length} axes; save it with at most ${MAX_RANK}`);
   const [dtype, size] = [load.dtype === NONE ? from : load.dtype, sizeOf(from)];
-  const tensor = beginUpload(countOf(shape), shape, dtype, load.onGpu);
-  load.tensors.push([name, tensor]);
-  return (data, offset) => write(tensor, dtype, offset / size, { data, dtype: from, count: data.length / size }, load.saturate);
+  const cell = beginUpload(countOf(shape), shape, dtype, load.onGpu);
+  load.tensors.push([name, cell]);
+  return (data, offset) => write(cell, offset / size, { data, dtype: from, count: data.length / size }, load.saturate);
 }
 
-async function readEntry(entry: Entry, reader: ByteReader, load: Load, report: () => void): Promise<void> {
+function* readEntry(entry: Entry, reader: ByteReader, load: Load, report: () => void): Steps<void> {
   let store: ReturnType<typeof begin> | undefined;
   let offset = 0;
   do {
-    const bytes = await reader.read(Math.min(ByteReader.WINDOW_BYTES, entry.end - entry.start - offset), report);
+    const bytes = yield* reader.read(Math.min(ByteReader.WINDOW_BYTES, entry.end - entry.start - offset), report);
     try {
       // Only now, so that a short file that claims a large entry allocates nothing.
       (store ??= begin(entry, load))(bytes, offset);
@@ -80,24 +81,18 @@ async function readEntry(entry: Entry, reader: ByteReader, load: Load, report: (
   } while (offset < entry.end - entry.start);
 }
 
-/** A GPU reports a failed upload only later; a read of nothing from each tensor waits for that. */
+/** A GPU reports a failed upload only later. It answers in order, so one read waits for word on all of them. */
 async function confirm(tensors: Load["tensors"]): Promise<void> {
-  const readNothing = (tensor: Tensor) => {
-    const flat = tensor.reshape([tensor.size]);
-    const nothing = flat.slice(0, 0, 0);
-    const reading = read("loadSafetensors", nothing, true);
-    flat.dispose();
-    nothing.dispose();
-    return reading;
-  };
-  await Promise.all(tensors.map(async ([, tensor]) => readNothing(tensor)));
+  await withTemporary(core().begin_upload(0, passShape([0]), FLOAT32, true, NONE), (nothing) => read("loadSafetensors", nothing, true));
+  for (const [, { handle }] of tensors) core().check_intact(handle);
 }
 
-async function readFile(reader: ByteReader, load: Load, { signal, onProgress }: LoadOptions): Promise<Safetensors> {
-  const length = await reader.length();
-  const headerBytes = headerLength(await reader.read(8));
+/** Returns the metadata. */
+function* readFile(reader: ByteReader, load: Load, { signal, onProgress }: LoadOptions): Steps<Record<string, string>> {
+  const headerBytes = headerLength(yield* reader.read(8));
+  const { length } = reader;
   if (length !== undefined && length < 8 + headerBytes) cutOff(length, 8 + headerBytes);
-  const { entries, metadata, dataBytes } = parseHeader(await reader.read(headerBytes));
+  const { entries, metadata, dataBytes } = parseHeader(yield* reader.read(headerBytes));
   const total = 8 + headerBytes + dataBytes;
   const tooLong = () => badFile(`the file goes on past the ${total} bytes that its header describes; save or download it again`);
   if (length !== undefined && length !== total) (length < total ? cutOff : tooLong)(length, total);
@@ -112,11 +107,9 @@ async function readFile(reader: ByteReader, load: Load, { signal, onProgress }: 
     signal?.throwIfAborted();
   };
   report();
-  for (const entry of entries) await readEntry(entry, reader, load, report);
-  if (await reader.hasMore()) tooLong();
-  if (load.onGpu) await confirm(load.tensors);
-  signal?.throwIfAborted();
-  return { tensors: Object.fromEntries(load.tensors), arrays: Object.fromEntries(load.arrays), metadata };
+  for (const entry of entries) yield* readEntry(entry, reader, load, report);
+  if (yield* reader.hasMore()) tooLong();
+  return metadata;
 }
 
 /**
@@ -134,11 +127,15 @@ export async function loadSafetensors(source: FileSource, options?: LoadOptions)
     return { dtype: optionalChoice("dtype", given.dtype, FLOAT_TYPES), onGpu, saturate: saturation(given.saturate), tensors: [], arrays: [] };
   });
   signal?.throwIfAborted();
-  const reader = new ByteReader(source, signal);
+  const reader = guard("loadSafetensors", () => new ByteReader(source, signal));
   try {
-    return await readFile(reader, load, given);
+    const metadata = await reader.run(readFile(reader, load, given));
+    if (load.onGpu) await confirm(load.tensors);
+    signal?.throwIfAborted();
+    const tensors = Object.fromEntries(load.tensors.map(([name, cell]) => [name, Tensor.of(cell)]));
+    return { tensors, arrays: Object.fromEntries(load.arrays), metadata };
   } catch (thrown) {
-    for (const [, tensor] of load.tensors) tensor.dispose();
+    for (const [, cell] of load.tensors) release(cell);
     signal?.throwIfAborted();
     throw thrown instanceof CallbackFailure ? thrown.thrown : explain("loadSafetensors", thrown);
   } finally {

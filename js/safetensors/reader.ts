@@ -1,6 +1,12 @@
 import { refuse, show } from "../errors.js";
 import { badFile } from "./format.js";
-import { type FileSource, open, type Opened } from "./source.js";
+import { bytesIn, type FileSource, open, type Opened } from "./source.js";
+
+/**
+ * Code that reads from a `ByteReader`. It yields only when it must wait for the source, so bytes that are in memory
+ * are read at once, before their owner can change them.
+ */
+export type Steps<T> = Generator<void, T, void>;
 
 /** Hands out a source's bytes in parts of any length, through one small window. */
 export class ByteReader {
@@ -8,13 +14,33 @@ export class ByteReader {
 
   /** Bytes handed out so far. */
   position = 0;
+  /** The source's length, where it is known. It is set by the first read. */
+  length?: number;
   private opened?: Opened;
-  private pending: Uint8Array = new Uint8Array();
+  private pending: Uint8Array;
   private window = new Uint8Array();
-  private readonly opening: Promise<Opened>;
+  private readonly opening?: Promise<Opened>;
+  private isDrained: boolean;
 
   constructor(private readonly source: FileSource, private readonly signal?: AbortSignal) {
-    this.opening = open(source, signal);
+    const bytes = bytesIn(source);
+    this.pending = bytes ?? new Uint8Array();
+    this.length = bytes?.length;
+    this.isDrained = bytes !== undefined;
+    if (!bytes) this.opening = open(source, signal);
+  }
+
+  /** Runs steps to their end, and fetches more bytes whenever they ask. */
+  async run<T>(steps: Steps<T>): Promise<T> {
+    for (;;) {
+      const step = steps.next();
+      if (step.done) return step.value;
+      this.opened ??= await this.wait(this.opening as Promise<Opened>);
+      this.length = this.opened.length;
+      const part = await this.wait(this.opened.next());
+      if (part) this.pending = part;
+      else this.isDrained = true;
+    }
   }
 
   /** Waits for the source, but no longer than until the signal aborts. */
@@ -32,19 +58,9 @@ export class ByteReader {
     });
   }
 
-  /** The source's length, where it is known. */
-  async length(): Promise<number | undefined> {
-    return (this.opened ??= await this.wait(this.opening)).length;
-  }
-
-  async hasMore(): Promise<boolean> {
-    this.opened ??= await this.wait(this.opening);
-    while (this.pending.length === 0) {
-      const part = await this.wait(this.opened.next());
-      if (!part) return false;
-      this.pending = part;
-    }
-    return true;
+  *hasMore(): Steps<boolean> {
+    while (this.pending.length === 0 && !this.isDrained) yield;
+    return this.pending.length > 0;
   }
 
   private take(count: number): Uint8Array {
@@ -55,10 +71,10 @@ export class ByteReader {
   }
 
   /** The next `count` bytes, valid until the next call. `onPart` hears of each piece that arrives. */
-  async read(count: number, onPart?: () => void): Promise<Uint8Array> {
+  *read(count: number, onPart?: () => void): Steps<Uint8Array> {
     if (this.pending.length >= count) return this.take(count);
     for (let filled = 0; filled < count; ) {
-      if (!(await this.hasMore())) cutOff(this.position);
+      if (!(yield* this.hasMore())) cutOff(this.position);
       const part = this.take(count - filled);
       // The window grows with what arrives, not with what a header claims.
       if (this.window.length < filled + part.length) {
@@ -74,7 +90,7 @@ export class ByteReader {
   }
 
   close(): void {
-    this.opening.then((opened) => opened.close()).catch(() => {});
+    this.opening?.then((opened) => opened.close()).catch(() => {});
   }
 }
 

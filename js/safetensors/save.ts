@@ -1,10 +1,10 @@
 import { readOptions } from "../arguments.js";
 import { bytesOf, className, holds } from "../arrays.js";
-import { FLOAT_TYPES, sizeOf } from "../dtypes.js";
+import { sizeOf } from "../dtypes.js";
 import { explain, invalid, refuse, show } from "../errors.js";
 import { read } from "../read.js";
 import { core } from "../runtime.js";
-import { handleOf, type Tensor } from "../tensor.js";
+import { cellOf, handleOf, type Tensor } from "../tensor.js";
 import { countOf, describeTag, isCounts, isRecord, MAX_HEADER_BYTES, METADATA, TAGS } from "./format.js";
 import type { RawArray, Safetensors } from "./load.js";
 
@@ -21,9 +21,9 @@ const blobOf = (bytes: Uint8Array) => new Blob([bytes.buffer instanceof ArrayBuf
 
 function tensorPart([name, tensor]: [string, Tensor]): Part {
   handleOf(`tensor ${show(name)}`, tensor);
-  const dtype = FLOAT_TYPES.indexOf(tensor.dtype);
-  const capture = async () => blobOf(bytesOf(await read("saveSafetensors", tensor, true)));
-  return { name, dtype: TAGS[dtype], shape: tensor.shape, bits: sizeOf(dtype) * 8, capture };
+  const cell = cellOf(tensor);
+  const capture = async () => blobOf(bytesOf(await read("saveSafetensors", cell, true)));
+  return { name, dtype: TAGS[cell.dtype], shape: cell.shape, bits: sizeOf(cell.dtype) * 8, capture };
 }
 
 function arrayPart([name, array]: [string, RawArray]): Part {
@@ -35,7 +35,7 @@ function arrayPart([name, array]: [string, RawArray]): Part {
   if (kind !== ArrayClass.name && kind !== "Uint8Array" && !(dtype === TAGS[0] && holds(kind, 0))) {
     invalid(`the data of ${label}`, data, `for ${dtype} pass a ${ArrayClass.name}`);
   }
-  if (data.byteLength * 8 !== countOf(shape) * bits) {
+  if (bytesOf(data).length * 8 !== countOf(shape) * bits) {
     refuse("shape-mismatch", `${label} has ${data.byteLength} bytes, which are not ${dtype} of shape ${show(shape)}; correct one of them`);
   }
   return { name, dtype, shape, bits, capture: async () => blobOf(bytesOf(data)) };

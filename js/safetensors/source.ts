@@ -26,11 +26,6 @@ function fromStream(stream: ReadableStream<Uint8Array>, length?: number): Opened
   return { length, next, close: () => reader.cancel() };
 }
 
-function fromBytes(bytes: Uint8Array): Opened {
-  const parts = [bytes];
-  return { length: bytes.length, next: async () => parts.pop(), close: async () => {} };
-}
-
 function fromResponse(response: Response): Opened {
   if (!response.ok) {
     response.body?.cancel().catch(() => {});
@@ -40,7 +35,7 @@ function fromResponse(response: Response): Opened {
   // A compressed body has another length, and a response from another origin may hide that it is one.
   const isPlain = !response.headers.has("content-encoding") && response.type !== "cors";
   const length = isPlain && response.headers.get("content-length");
-  return response.body ? fromStream(response.body, length ? Number(length) : undefined) : fromBytes(new Uint8Array());
+  return fromStream(response.body ?? new Blob().stream(), length ? Number(length) : undefined);
 }
 
 async function fromFile(files: typeof import("node:fs"), path: string | URL): Promise<Opened> {
@@ -54,7 +49,14 @@ async function fromFile(files: typeof import("node:fs"), path: string | URL): Pr
   return { length: stats.isFile() ? stats.size : undefined, next, close: () => file.close() };
 }
 
-/** @internal */
+/** The bytes of a source that is in memory. @internal */
+export function bytesIn(source: FileSource): Uint8Array | undefined {
+  if (ArrayBuffer.isView(source)) return bytesOf(source);
+  const kind = className(source);
+  return kind === "ArrayBuffer" || kind === "SharedArrayBuffer" ? new Uint8Array(source as ArrayBuffer) : undefined;
+}
+
+/** Opens any other source. @internal */
 export async function open(source: FileSource, signal?: AbortSignal): Promise<Opened> {
   const kind = className(source);
   if (typeof source === "string" || source instanceof URL) {
@@ -64,8 +66,6 @@ export async function open(source: FileSource, signal?: AbortSignal): Promise<Op
     if (files && (scheme ?? "file") === "file") return fromFile(files, scheme ? new URL(address) : address);
     return fromResponse(await fetch(source, { signal }));
   }
-  if (ArrayBuffer.isView(source)) return fromBytes(bytesOf(source));
-  if (kind === "ArrayBuffer" || kind === "SharedArrayBuffer") return fromBytes(new Uint8Array(source as ArrayBuffer));
   if (kind === "Response" || source instanceof Response) return fromResponse(source as Response);
   if (kind === "File" || source instanceof Blob) return fromStream((source as Blob).stream(), (source as Blob).size);
   if (kind === "ReadableStream" || source instanceof ReadableStream) return fromStream(source as ReadableStream);

@@ -6,7 +6,6 @@ use crate::error::error;
 use crate::layout::MAX_RANK;
 use crate::{Device, Result, Target, Tensor};
 use std::cell::{RefCell, RefMut};
-use std::rc::Rc;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// The window's usual size; js/runtime.ts streams arrays through it in parts.
@@ -21,6 +20,8 @@ enum Slot {
 pub struct State {
     slots: Vec<Slot>,
     first_free: usize,
+    /// The bytes behind all handles, with each storage counted once.
+    live_bytes: u64,
     pub cpu: Device,
     pub gpu: Option<Device>,
     pub window: Buffer,
@@ -34,6 +35,7 @@ pub fn state() -> RefMut<'static, State> {
         static STATE: &'static RefCell<State> = Box::leak(Box::new(RefCell::new(State {
             slots: Vec::new(),
             first_free: 0,
+            live_bytes: 0,
             cpu: Device::cpu(),
             gpu: None,
             window: Buffer::new(WINDOW_BYTES).expect("a new instance has room"),
@@ -84,6 +86,7 @@ impl State {
                 .map_err(|_| error!(OutOfMemory, "no room for more than {handle} tensors; dispose of some"))?;
             self.slots.push(Slot::Free(handle + 1));
         }
+        self.live_bytes += tensor.unshared_bytes() as u64;
         let facts = [tensor.dtype() as usize, tensor.device().gpu().is_some().into(), tensor.shape().len()];
         self.description.iter_mut().zip(facts.iter().chain(tensor.shape())).for_each(|(slot, fact)| *slot = *fact);
         if let Slot::Free(next) = std::mem::replace(&mut self.slots[handle], Slot::Live(tensor)) {
@@ -96,15 +99,13 @@ impl State {
 #[wasm_bindgen]
 pub fn release(handle: usize) {
     let state = &mut *state();
+    state.live_bytes -= state.get(handle as i32).unshared_bytes() as u64;
     state.slots[handle] = Slot::Free(std::mem::replace(&mut state.first_free, handle));
 }
 
-/// The bytes behind all live tensors. Between calls only handles hold storage, so each counts an equal share.
 #[wasm_bindgen]
 pub fn live_bytes() -> f64 {
-    let state = state();
-    let storages = (0..state.slots.len()).filter_map(|handle| Some(&state.find(handle as i32)?.storage));
-    storages.map(|storage| storage.bytes as f64 / Rc::strong_count(storage) as f64).sum::<f64>().round_ties_even().abs()
+    state().live_bytes as f64
 }
 
 #[wasm_bindgen]

@@ -54,6 +54,11 @@ pub fn address_of(handle: i32) -> usize {
 }
 
 #[wasm_bindgen]
+pub fn check_intact(handle: i32) -> Result<()> {
+    state().get(handle).check_intact()
+}
+
+#[wasm_bindgen]
 pub fn zeros(rank: usize, dtype: usize, on_gpu: bool) -> Result<i32> {
     let state = &mut *state();
     let result = Tensor::zeros(state.list(rank), FLOAT_TYPES[dtype], state.device(on_gpu)?);

@@ -111,7 +111,7 @@ fn inputs<'a, B: ?Sized>(
 
 impl Tensor {
     /// Fails if a GPU failure is known to have spoiled this tensor.
-    pub(super) fn check_intact(&self) -> Result<()> {
+    pub(crate) fn check_intact(&self) -> Result<()> {
         self.storage.gpu().map_or(Ok(()), gpu::Buffer::check)
     }
 

@@ -61,6 +61,11 @@ impl Tensor {
         &self.device
     }
 
+    /// The size of its storage if no other tensor shares that, and otherwise 0.
+    pub(crate) fn unshared_bytes(&self) -> usize {
+        if Rc::strong_count(&self.storage) == 1 { self.storage.bytes } else { 0 }
+    }
+
     fn rank(&self) -> usize {
         self.layout.rank()
     }
