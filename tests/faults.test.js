@@ -2,11 +2,11 @@
 import { engineTest, runScenarios } from "./harness/cases.js";
 
 const PLAN = {
-  node: { context: { device: "wasm", threads: 1 }, topics: ["wasm-memory"] },
-  chromium: { context: { device: "wasm", threads: 2 }, topics: ["wasm-memory", "wasm-fetch"] },
-  webkit: { context: { device: "wasm", threads: 2 }, topics: ["leaks", "wasm-memory"] },
-  "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory"] },
-  "firefox-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss"] },
+  node: { context: { device: "wasm", threads: 1 }, topics: ["wasm-memory", "forgotten"] },
+  chromium: { context: { device: "wasm", threads: 2 }, topics: ["wasm-memory", "wasm-fetch", "forgotten"] },
+  webkit: { context: { device: "wasm", threads: 2 }, topics: ["leaks", "wasm-memory", "forgotten"] },
+  "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory", "forgotten"] },
+  "firefox-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "forgotten"] },
 };
 
 for (const [name, { context, topics }] of Object.entries(PLAN)) {

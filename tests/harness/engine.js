@@ -15,6 +15,8 @@ const WATCHDOG_MS = 240_000;
 const IMPORTS = {
   halfmat: "/node_modules/halfmat/dist/index.js",
   "@petamoriken/float16": "/node_modules/@petamoriken/float16/src/index.mjs",
+  "@vue/reactivity": "/node_modules/@vue/reactivity/dist/reactivity.esm-browser.prod.js",
+  "lodash-es/": "/node_modules/lodash-es/",
 };
 
 // The page does the importing, since Firefox ignores the import map in a script from WebDriver.

@@ -67,7 +67,7 @@ export function casesProject() {
   if (withCases) return withCases;
   withCases = installTarball(emptyProject());
   const tests = ["suite", "scenarios", "reference"].map((folder) => `tests/${folder}`);
-  for (const path of [...tests, "node_modules/@petamoriken/float16"]) {
+  for (const path of [...tests, ...["@petamoriken/float16", "@vue/reactivity", "@vue/shared", "lodash-es"].map((name) => `node_modules/${name}`)]) {
     cpSync(join(root, path), join(withCases, path), { recursive: true });
   }
   return withCases;

@@ -7,6 +7,7 @@ import { ARITHMETIC, EXACT, REDUCTIONS, UNARY } from "../kit/functions.js";
 import * as model from "../kit/model.js";
 import { range } from "../kit/random.js";
 import { expectClose, upload } from "../kit/tensors.js";
+import { DISGUISES, HOLDERS } from "../kit/wrappers.js";
 
 const { memory, tidy } = halfmat;
 /** Small enough that a sum of 64 products stays exact. */
@@ -158,14 +159,27 @@ const STEPS = [
     x.tensor.dispose();
     program.forget([x]);
   },
+  function disguise(program, random) {
+    const [x, name] = [program.pick(), random.pick(Object.keys(DISGUISES))];
+    program.log.push(name);
+    x.tensor = DISGUISES[name](x.tensor);
+  },
+  function disposeOfCopy(program, random) {
+    const x = random.chance(0.5) ? program.pick() : random.pick(program.disposed);
+    if (!x) return;
+    random.pick(Object.values(DISGUISES))(x.tensor).dispose();
+    program.forget([x]);
+  },
   function scope(program, random) {
     const outside = [...program.live];
     const made = () => program.live.filter((x) => !outside.includes(x));
-    const returned = tidy(() => {
+    let returned;
+    tidy(() => {
       program.run(random.integer(1, 4));
-      return made().filter(() => random.chance(0.3)).map((x) => x.tensor);
+      returned = made().filter(() => random.chance(0.3));
+      return returned.map((x) => random.pick(Object.values(HOLDERS))(x.tensor));
     });
-    program.forget(made().filter((x) => !returned.includes(x.tensor)));
+    program.forget(made().filter((x) => !returned.includes(x)));
   },
   function mistake(program, random) {
     const { tensor: x } = program.pick();
