@@ -8,7 +8,8 @@ export type ErrorCode =
   | "device-lost"
   | "invalid-file"
   | "overflow"
-  | "load-failed";
+  | "load-failed"
+  | "internal";
 
 /** Every failure of a halfmat call. The message names the call, the offending value and the remedy. */
 export class HalfmatError extends Error {
@@ -31,17 +32,31 @@ export function refuse(code: ErrorCode, message: string, cause?: unknown): never
   throw [code, message, cause] satisfies Refusal;
 }
 
+let recover: (() => void) | undefined;
+
+/** Sets what tidies up after an exception that may have cut a call into wasm short. @internal */
+export function recoverWith(action: () => void): void {
+  recover = action;
+}
+
+function classify(thrown: unknown): Refusal {
+  recover?.();
+  // The engine throws a RangeError when it has no room for an array, and a TypeError for a value that it cannot use.
+  if (thrown instanceof RangeError) return ["out-of-memory", `${thrown.message}; work on smaller parts`, thrown];
+  const isTrap = typeof WebAssembly === "object" && thrown instanceof WebAssembly.RuntimeError;
+  if (isTrap) return ["internal", `halfmat failed (${thrown.message}), through no fault of the arguments; please report it`, thrown];
+  return ["invalid-argument", `${String(thrown)}; check the arguments`, thrown];
+}
+
 /** @internal */
 export function explain(call: string, thrown: unknown): HalfmatError {
   if (thrown instanceof HalfmatError) return thrown;
-  // The engine throws a RangeError when it has no room for an array, and a TypeError for a detached one.
-  const [code, message, cause]: Refusal = Array.isArray(thrown)
-    ? (thrown as Refusal)
-    : thrown instanceof RangeError
-      ? ["out-of-memory", `${thrown.message}; work on smaller parts`, thrown]
-      : ["invalid-argument", `${String(thrown)}; check the arguments`, thrown];
+  const [code, message, cause] = Array.isArray(thrown) ? (thrown as Refusal) : classify(thrown);
   return new HalfmatError(code, `${call}: ${message}`, cause === undefined ? undefined : { cause });
 }
+
+/** Why something failed, for a sentence of one's own. @internal */
+export const reasonOf = (thrown: unknown): string => (Array.isArray(thrown) ? (thrown as Refusal)[1] : String(thrown));
 
 /** Runs the body of a public function. @internal */
 export function guard<T>(call: string, body: () => T): T {

@@ -3,7 +3,7 @@ import { MAX_LENGTH, perAxis } from "./arguments.js";
 import { refuse, show } from "./errors.js";
 import type * as Exports from "./generated/plain.js";
 
-export type Core = Omit<typeof Exports, "default" | "initSync">;
+export type Core = Omit<typeof Exports, "default" | "initSync" | "imports" | "attach">;
 
 /** The size that src/bindings/state.rs gives the window. */
 export const WINDOW_BYTES = 1 << 20;

@@ -14,7 +14,11 @@ export async function work({ module, memory }: WorkerJob, reply: (failure?: stri
     const exports = (await WebAssembly.instantiate(module, imports)).exports as Record<string, (stackBytes?: number) => void>;
     exports.__wbindgen_start(1 << 17);
     reply();
-    exports.serve();
+    try {
+      exports.serve();
+    } finally {
+      exports.retire();
+    }
   } catch (error) {
     reply(String(error));
   }

@@ -13,7 +13,7 @@ const { build } = await import("esbuild");
 const only = process.argv.slice(2);
 const [dist, staging] = [join(root, "dist"), mkdtempSync(join(tmpdir(), "halfmat-build-"))];
 try {
-  buildWasm(staging, BUILDS.filter((name) => only.length === 0 || only.includes(name)));
+  await buildWasm(staging, BUILDS.filter((name) => only.length === 0 || only.includes(name)));
 
   const options = /** @type {const} */ ({ absWorkingDir: root, bundle: true, minify: true, target: "es2022" });
   const work = await build({ ...options, entryPoints: ["js/work.ts"], format: "iife", globalName: "module", write: false });

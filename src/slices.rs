@@ -95,7 +95,7 @@ pub fn matmul<T: Float>(a: Matrix, b: Matrix, out: &mut [T]) -> Result<()> {
 pub fn set_threads(threads: usize) {
     static STARTED: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(1);
     for _ in STARTED.fetch_max(threads, std::sync::atomic::Ordering::Relaxed)..threads {
-        std::thread::spawn(cpu::pool::serve);
+        std::thread::spawn(|| std::panic::catch_unwind(cpu::pool::serve).map_err(|_| cpu::pool::retire()));
     }
     cpu::pool::set_limit(threads);
 }

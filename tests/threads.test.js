@@ -36,6 +36,7 @@ for (const name of ["node", "chromium", "webkit", "firefox"]) {
     await t.test("many short jobs on more threads than cores", async () => {
       assert.deepEqual(await fresh("stress", { threads: TOO_MANY }, 400), { threads: TOO_MANY, wrong: 0 });
     });
+    await runScenarios(t, engine, "scenarios/traps.js");
     if (name === "chromium" || name === "webkit") await runScenarios(t, engine, "scenarios/thread-faults.js");
   });
 }

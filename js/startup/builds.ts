@@ -1,9 +1,8 @@
 // Choosing, fetching and starting one of the four wasm builds.
-import { refuse } from "../errors.js";
-import * as plain from "../generated/plain.js";
-import * as shared from "../generated/shared.js";
+import { recoverWith, refuse } from "../errors.js";
 import { builtin } from "../node.js";
 import type { Core } from "../runtime.js";
+import { omitUnknownLimits } from "./limits.js";
 
 /** Whether the engine accepts a function that applies this instruction to three vectors. */
 function accepts(instruction: number[]): boolean {
@@ -61,8 +60,18 @@ export async function loadBuild(allowRelaxed: boolean, memory?: WebAssembly.Memo
   }
   const [relaxed, threads] = [allowRelaxed && accepts(RELAXED_MADD), memory !== undefined];
   const module = await compile(base === undefined ? bundledUrl(relaxed, threads) : hostedUrl(relaxed, threads, base));
-  const starting = threads ? shared.default({ module_or_path: module, memory }) : plain.default({ module_or_path: module });
-  const instance = await starting.catch((cause) =>
-    refuse(cause instanceof RangeError ? "out-of-memory" : "load-failed", `the wasm file did not start (${cause}); serve the one from this version of halfmat`, cause));
-  return { core: threads ? shared : plain, memory: instance.memory, module };
+  // The bundle holds both, and evaluates one only now, so that importing halfmat runs none of their set-up.
+  const bindings = await (threads ? import("../generated/shared.js") : import("../generated/plain.js"));
+  try {
+    const imports = bindings.imports(memory);
+    omitUnknownLimits(imports);
+    const exports = bindings.attach(await WebAssembly.instantiate(module, imports), module);
+    bindings.start();
+    const [stack, top] = [exports.__stack_pointer, exports.__stack_pointer.value];
+    // In this order, since workers may still be reading the stack of the call that was cut short.
+    recoverWith(() => (bindings.recover(), (stack.value = top)));
+    return { core: bindings, memory: exports.memory, module };
+  } catch (cause) {
+    refuse(cause instanceof RangeError ? "out-of-memory" : "load-failed", `the wasm file did not start (${cause}); serve the one from this version of halfmat`, cause);
+  }
 }

@@ -1,8 +1,8 @@
 import { choice, flag, integer, readOptions } from "../arguments.js";
-import { explain, invalid, refuse } from "../errors.js";
+import { explain, invalid, reasonOf, refuse } from "../errors.js";
 import { type Core, type Runtime, start } from "../runtime.js";
 import type { Device, HalfType, WebGpuDevice } from "../types.js";
-import { loadBuild } from "./builds.js";
+import { type Build, loadBuild } from "./builds.js";
 import { defaultThreads, MAX_THREADS, sharedMemory, startWorkers } from "./threads.js";
 
 export interface InitOptions {
@@ -37,7 +37,13 @@ interface Loaded {
   mostThreads: number;
   /** Why there can be no more threads. */
   limit: string;
+  /** How far the memory can grow. */
+  maximumMiB: number;
 }
+
+const FULL_MIB = 4096;
+/** About what the module, its stacks and the window take. */
+const RESERVED_MIB = 16;
 
 let loaded: Loaded | undefined;
 let settings: InitOptions = {};
@@ -57,28 +63,40 @@ function timeSubnormals(core: Core): void {
   if (fastEnough() || fastEnough()) core.trust_subnormals();
 }
 
-async function load({ threads = defaultThreads(), deterministic, wasmBaseUrl }: InitOptions): Promise<Loaded> {
-  const shared = threads > 1 ? sharedMemory() : undefined;
-  const build = await loadBuild(!deterministic, typeof shared === "object" ? shared : undefined, wasmBaseUrl);
-  const obstacle = typeof shared === "object" ? await startWorkers(threads - 1, build) : shared;
-  const { core, memory } = build;
+function prepare({ core, memory }: Build): Runtime {
   timeSubnormals(core);
-  const runtime = { core, memory, window: core.resize_window(0), description: core.description_address(), onGpu: false, threads: 1 };
-  return { runtime, mostThreads: obstacle ? 1 : threads, limit: obstacle ?? "the first init() started no more" };
+  return { core, memory, window: core.resize_window(0), description: core.description_address(), onGpu: false, threads: 1 };
+}
+
+/** Whatever goes wrong with threads, the plain build still gets its turn. */
+async function load({ threads = defaultThreads(), deterministic, wasmBaseUrl }: InitOptions): Promise<Loaded> {
+  let limit = "the first init() started no more";
+  try {
+    if (threads > 1) {
+      const { memory, maximumMiB } = sharedMemory();
+      const build = await loadBuild(!deterministic, memory, wasmBaseUrl).catch((thrown) =>
+        refuse("load-failed", `the build for threads failed (${reasonOf(thrown)})`));
+      const obstacle = await startWorkers(threads - 1, build);
+      return { runtime: prepare(build), mostThreads: obstacle ? 1 : threads, limit: obstacle ?? limit, maximumMiB };
+    }
+  } catch (thrown) {
+    limit = reasonOf(thrown);
+  }
+  return { runtime: prepare(await loadBuild(!deterministic, undefined, wasmBaseUrl)), mostThreads: 1, limit, maximumMiB: FULL_MIB };
 }
 
 /** Opens the GPU, and returns why not if it cannot. */
 async function openGpu(core: Core, onlyIfFast: boolean): Promise<string | undefined> {
   // wgpu traps outside a window or a worker.
   if (!globalThis.navigator?.gpu || !("Window" in globalThis || "WorkerGlobalScope" in globalThis)) return "there is no WebGPU here";
-  return core.open_gpu(onlyIfFast).then(() => undefined, (thrown) => (Array.isArray(thrown) ? thrown[1] : String(thrown)));
+  return core.open_gpu(onlyIfFast).then(() => undefined, reasonOf);
 }
 
 async function apply(given: InitOptions): Promise<Info> {
   const wanted = { ...settings, ...given };
   const { device = "auto", deterministic = false } = wanted;
   if (deterministic && given.device === "webgpu") invalid("device", device, 'deterministic results need "wasm"; set deterministic to false');
-  const { runtime, mostThreads, limit } = (loaded ??= await load(wanted));
+  const { runtime, mostThreads, limit, maximumMiB } = (loaded ??= await load(wanted));
   const { core } = runtime;
 
   const whyWasm = deterministic ? "deterministic results were asked for"
@@ -90,7 +108,8 @@ async function apply(given: InitOptions): Promise<Info> {
   const shaderF16 = onGpu && hasF16 === true;
 
   const asked = wanted.threads ?? defaultThreads();
-  const threads = Math.min(asked, mostThreads);
+  const lost = core.lost_workers();
+  const threads = Math.max(1, Math.min(asked, mostThreads - lost));
   const relaxedSimd = core.configure_cpu(threads, deterministic);
   settings = wanted;
   start(Object.assign(runtime, { onGpu, threads, gpuDevice }));
@@ -98,16 +117,16 @@ async function apply(given: InitOptions): Promise<Info> {
   const whyDevice = onGpu
     ? `WebGPU runs ${shaderF16 ? "with" : "without"} f16 shaders because ${device === "auto" ? "a hardware adapter has shader-f16" : "it was asked for"}`
     : `Wasm SIMD runs because ${whyWasm}`;
-  const whyThreads = threads < asked ? `because ${limit}` : wanted.threads ? "as asked" : "to suit the processor";
+  const whyThreads = threads < asked ? `because ${lost > 0 ? "a worker failed" : limit}` : wanted.threads ? "as asked" : "to suit the processor";
   return {
     device: onGpu ? "webgpu" : "wasm",
-    reason: `${whyDevice}; the CPU uses ${threads === 1 ? "one thread" : `${threads} threads`} ${whyThreads}.`,
+    reason: `${whyDevice}; the CPU uses ${threads === 1 ? "one thread" : `${threads} threads`} ${whyThreads}${maximumMiB < FULL_MIB ? `, in a memory of at most ${maximumMiB} MiB` : ""}.`,
     halfType: shaderF16 ? "float16" : "bfloat16",
     shaderF16,
     relaxedSimd,
     threads,
     deterministic,
-    maxTensorBytes: core.max_tensor_bytes(onGpu),
+    maxTensorBytes: Math.min(core.max_tensor_bytes(onGpu), onGpu ? Infinity : (maximumMiB - RESERVED_MIB) * 2 ** 20),
     ...(gpuDevice && { gpuDevice }),
   };
 }

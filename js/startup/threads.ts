@@ -1,9 +1,15 @@
 // Starting the workers of the thread pool.
+import { refuse } from "../errors.js";
 import { builtin } from "../node.js";
 import type { Build } from "./builds.js";
 
-/** In pages: what scripts/lib/wasm.js links the threads builds with, and the one that wasm-bindgen adds. */
-const PAGES = { initial: 33, maximum: 65536 };
+/** What scripts/lib/wasm.js links the threads builds with, and the one page that wasm-bindgen adds. */
+const INITIAL_PAGES = 33;
+const PAGES_PER_MIB = 16;
+
+/** A shared memory reserves its largest size at once, which phones may refuse. Below these, room matters more than threads. */
+const MAXIMA_MIB = [4096, 2048, 1024, 512];
+
 const START_TIMEOUT_MS = 10_000;
 export const MAX_THREADS = 64;
 
@@ -13,25 +19,34 @@ export function defaultThreads(): number {
   return Math.min(cores, Math.max(4, cores >> 1), 8);
 }
 
-/** A memory that workers can share, or why there is none. */
-export function sharedMemory(): WebAssembly.Memory | string {
-  if (globalThis.crossOriginIsolated === false && !builtin("worker_threads")) return "the page is not cross-origin isolated";
-  try {
-    const memory = new WebAssembly.Memory({ ...PAGES, shared: true });
-    // Posting, because WebKit's `structuredClone` refuses a memory that its workers would accept.
-    const { port1 } = new MessageChannel();
-    port1.postMessage(memory);
-    port1.close();
-    return memory;
-  } catch (error) {
-    return `shared memory is not available (${error})`;
+export interface SharedMemory {
+  memory: WebAssembly.Memory;
+  maximumMiB: number;
+}
+
+/** The largest memory that workers can share. It throws a reason if there is none. */
+export function sharedMemory(): SharedMemory {
+  if (globalThis.crossOriginIsolated === false && !builtin("worker_threads")) refuse("unsupported", "the page is not cross-origin isolated");
+  let failure: unknown;
+  for (const maximumMiB of MAXIMA_MIB) {
+    try {
+      const memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: maximumMiB * PAGES_PER_MIB, shared: true });
+      // Posting, because WebKit's `structuredClone` refuses a memory that its workers would accept.
+      const { port1 } = new MessageChannel();
+      port1.postMessage(memory);
+      port1.close();
+      return { memory, maximumMiB };
+    } catch (error) {
+      failure = error;
+    }
   }
+  refuse("unsupported", `shared memory is not available (${failure})`);
 }
 
 interface Started {
   /** Resolves with the worker's first message: nothing if it runs, else what went wrong. */
   reply: Promise<unknown>;
-  worker: { postMessage(message: unknown): void; unref?(): void };
+  worker: { postMessage(message: unknown): void; terminate(): unknown; unref?(): void };
 }
 
 /** Node needs no worker file: it can be handed the function's text, which survives any bundler. */
@@ -39,7 +54,7 @@ function nodeWorker({ Worker }: typeof import("node:worker_threads")): Started {
   const source = `const port = process.getBuiltinModule("worker_threads").parentPort;
     port.once("message", (job) => (${WORKER_SOURCE})(job, (reply) => port.postMessage(reply)));`;
   const worker = new Worker(source, { eval: true, execArgv: [] });
-  return { worker, reply: new Promise((resolve) => worker.once("message", resolve).once("error", resolve)) };
+  return { worker, reply: new Promise((resolve) => worker.once("message", resolve).on("error", resolve)) };
 }
 
 const fileWorker = (): Started => webWorker(new Worker(new URL("./worker.js", import.meta.url), { type: "module" }));
@@ -67,9 +82,10 @@ declare const WORKER_SOURCE: string;
 const workers: Started["worker"][] = [];
 
 /** Starts workers, and returns why not if any of them fails. */
-export async function startWorkers(count: number, { module, memory }: Build): Promise<string | undefined> {
+export async function startWorkers(count: number, { core, module, memory }: Build): Promise<string | undefined> {
   let timer: ReturnType<typeof setTimeout> | undefined;
   const timeout = new Promise((resolve) => (timer = setTimeout(resolve, START_TIMEOUT_MS, "it did not answer")));
+  core.on_unresponsive_workers(() => workers.forEach((worker) => worker.terminate()));
   const node = builtin("worker_threads");
   const start = async (create: () => Started) => {
     const { worker, reply } = create();

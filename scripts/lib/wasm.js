@@ -1,7 +1,8 @@
 // Compiles the crate to the four wasm builds, and to the two sets of JavaScript bindings that they share.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { bindingsFor, readBindings } from "./bindings.js";
 import { root, run } from "./shell.js";
 
 const TARGET = "wasm32-unknown-unknown";
@@ -24,7 +25,7 @@ function checkRelaxedInstructions(file) {
   if (stray) throw new Error(`The compiler put ${stray[0].slice(1)} in ${file}.`);
 }
 
-/** Builds one variant into `folder`, and returns its bindings' text. @param {string} name @param {string} folder */
+/** Builds one variant into `folder`, and returns the folder of its bindings. @param {string} name @param {string} folder */
 function buildVariant(name, folder) {
   const [relaxed, threads] = [name.includes("relaxed"), name.includes("threads")];
   const profile = threads ? "threads" : "single";
@@ -41,6 +42,8 @@ function buildVariant(name, folder) {
     // Copying a small struct with `memory.copy` costs a call into the engine.
     "-Cllvm-args=--max-store-memcpy=12 --max-store-memset=12",
     `-Clink-arg=-zstack-size=${1 << 18}`,
+    // So that JavaScript can reset the stack after a trap.
+    "-Clink-arg=--export=__stack_pointer",
     ...(relaxed ? ["-Ctarget-feature=+relaxed-simd"] : []),
     ...(threads ? SHARED_MEMORY.map((argument) => `-Clink-arg=${argument}`) : []),
   ];
@@ -63,26 +66,15 @@ function buildVariant(name, folder) {
   return bound;
 }
 
-/** Twin builds may drop different dead imports; the bindings that have all of them serve both. @param {...string} twins */
-function serving(...twins) {
-  const whole = twins.find((text) => twins.every((other) => other.split("\n").every((line) => text.includes(line))));
-  if (whole === undefined) throw new Error("Neither twin build's bindings serve the other.");
-  return whole;
-}
-
 /** @param {string} folder @param {string[]} names */
-export function buildWasm(folder, names) {
+export async function buildWasm(folder, names) {
   const generated = join(root, "js/generated");
   mkdirSync(generated, { recursive: true });
-  /** @type {Map<string, string>} */
-  const written = new Map();
-  for (const name of names) {
-    const bound = buildVariant(name, folder);
-    const kind = name.includes("threads") ? "shared" : "plain";
-    const own = readFileSync(join(bound, "halfmat.js"), "utf8");
-    const bindings = serving(written.get(kind) ?? own, own);
-    written.set(kind, bindings);
-    writeFileSync(join(generated, `${kind}.js`), bindings);
-    copyFileSync(join(bound, "halfmat.d.ts"), join(generated, `${kind}.d.ts`));
+  for (const kind of ["plain", "shared"]) {
+    const twins = names.filter((name) => name.includes("threads") === (kind === "shared"));
+    if (twins.length === 0) continue;
+    const { script, types } = bindingsFor(await Promise.all(twins.map((name) => readBindings(buildVariant(name, folder)))));
+    writeFileSync(join(generated, `${kind}.js`), script);
+    writeFileSync(join(generated, `${kind}.d.ts`), types);
   }
 }

@@ -2,7 +2,8 @@
 
 use super::state::state;
 use crate::{Device, GpuOptions, Result, cpu};
-use js_sys::Array;
+use js_sys::{Array, Function};
+use std::cell::Cell;
 use wasm_bindgen::prelude::*;
 
 /// Opens a GPU unless a working one is open. With `only_if_fast` it rejects where wasm would serve better.
@@ -56,4 +57,23 @@ pub fn trust_subnormals() {
 #[wasm_bindgen]
 pub fn serve() {
     cpu::pool::serve()
+}
+
+/// What a worker runs if `serve` traps.
+#[wasm_bindgen]
+pub fn retire() {
+    cpu::pool::retire();
+}
+
+#[wasm_bindgen]
+pub fn lost_workers() -> usize {
+    cpu::pool::lost_workers()
+}
+
+/// `stop` ends every worker.
+#[wasm_bindgen]
+pub fn on_unresponsive_workers(stop: Function) {
+    thread_local!(static STOP: Cell<Option<Function>> = const { Cell::new(None) });
+    STOP.set(Some(stop));
+    cpu::pool::on_unresponsive_workers(|| _ = STOP.take().map(|stop| stop.call0(&JsValue::NULL)));
 }

@@ -5,7 +5,7 @@ use crate::cpu::memory::Buffer;
 use crate::error::error;
 use crate::layout::MAX_RANK;
 use crate::{Device, Result, Target, Tensor};
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// The window's usual size; js/runtime.ts streams arrays through it in parts.
@@ -26,23 +26,45 @@ pub struct State {
     pub gpu: Option<Device>,
     pub window: Buffer,
     /// The newest tensor's dtype, whether it is on the GPU, its rank and its shape.
-    description: [usize; 3 + MAX_RANK],
+    description: Box<[usize; 3 + MAX_RANK]>,
+}
+
+thread_local! {
+    static STATE: Cell<Option<&'static RefCell<State>>> = const { Cell::new(None) };
 }
 
 #[inline(never)]
 pub fn state() -> RefMut<'static, State> {
-    thread_local! {
-        static STATE: &'static RefCell<State> = Box::leak(Box::new(RefCell::new(State {
-            slots: Vec::new(),
-            first_free: 0,
-            live_bytes: 0,
-            cpu: Device::cpu(),
-            gpu: None,
-            window: Buffer::new(WINDOW_BYTES).expect("a new instance has room"),
-            description: [0; 3 + MAX_RANK],
-        })));
+    STATE.get().expect("JavaScript calls `start` first").borrow_mut()
+}
+
+fn install(state: State) {
+    STATE.set(Some(Box::leak(Box::new(RefCell::new(state)))));
+}
+
+#[wasm_bindgen]
+pub fn start() -> Result<()> {
+    let (window, description) = (Buffer::new(WINDOW_BYTES)?, Box::new([0; _]));
+    install(State {
+        slots: Vec::new(),
+        first_free: 0,
+        live_bytes: 0,
+        cpu: Device::cpu(),
+        gpu: None,
+        window,
+        description,
+    });
+    Ok(())
+}
+
+/// Makes the module usable again after a trap or an exception has cut a call short, with no destructor run.
+#[wasm_bindgen]
+pub fn recover() {
+    crate::cpu::pool::end_abandoned_round();
+    if let Some(stuck) = STATE.get().filter(|state| state.try_borrow_mut().is_err()) {
+        // SAFETY: the call that borrowed the state is gone, and its old cell is never used again.
+        install(unsafe { stuck.as_ptr().read() });
     }
-    STATE.with(|state| *state).borrow_mut()
 }
 
 impl State {

@@ -1,7 +1,7 @@
 //! Reading and writing tensors as float32. Element types and strides end here: kernels above see plain slices.
 
 use super::strided::{self, for_each_run};
-use super::{cast::Cast, memory, shared::Shared};
+use super::{cast::Cast, disjoint::Disjoint, memory};
 use crate::job::{Data, Input, Output};
 use crate::layout::Layout;
 use crate::{DType, FloatType, Saturate};
@@ -30,7 +30,7 @@ fn gather<T: Pod>(values: &[T], layout: &Layout, start: usize, into: &mut [T]) {
 /// # Safety
 /// As for `Sink::store`.
 #[inline(never)]
-unsafe fn scatter<T: Pod>(bytes: &Shared<u8>, layout: &Layout, start: usize, values: &[T]) {
+unsafe fn scatter<T: Pod>(bytes: &Disjoint<u8>, layout: &Layout, start: usize, values: &[T]) {
     let (stored, length) = (bytes.whole().cast::<T>(), bytes.whole().len() / size_of::<T>());
     assert!(stored.is_aligned());
     for_each_run(layout, start, values.len(), |run| {
@@ -137,7 +137,7 @@ impl<'a> Source<'a> {
 
 /// A result's elements, numbered in row-major order, which several threads write at once.
 pub struct Sink<'a> {
-    bytes: Shared<'a, u8>,
+    bytes: Disjoint<'a, u8>,
     layout: Layout,
     cast: Cast,
 }
@@ -146,7 +146,7 @@ impl<'a> Sink<'a> {
     #[inline(never)]
     pub fn new(output: Output<'_, &'a mut [u8]>, saturate: Saturate) -> Self {
         let cast = Cast { from: DType::FLOAT32, to: DType::Float(output.dtype), saturate };
-        Self { bytes: Shared::new(output.buffer), layout: output.layout.merged(), cast }
+        Self { bytes: Disjoint::new(output.buffer), layout: output.layout.merged(), cast }
     }
 
     /// Whether it stores values of this type as they are.

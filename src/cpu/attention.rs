@@ -3,7 +3,7 @@
 
 use super::access::{Sink, Source};
 use super::matmul::{Matrix, Plan, Sums};
-use super::{math, normalize::share_factor, pool, reduce::along};
+use super::{math, normalize::share_factor, pool::Team, reduce::along};
 use crate::job::Input;
 use crate::{Reduction, Result};
 
@@ -124,7 +124,7 @@ pub fn attention(causal: bool, scale: f32, inputs: &[Input<[u8]>], sink: &Sink) 
     let cycles = (all_key_heads * group_rows) as u64 * keys as u64 * (dim as u64 + value_dim as u64 + 32) / 8;
     let products = attention.score_plan.scratch(KEYS.min(keys)).max(attention.value_plan.scratch(value_dim));
     let scratch = super::carved_size(&attention.scratch_parts()).saturating_add(products);
-    pool::run_with_scratch(all_key_heads * blocks, pool::threads_for(cycles), scratch, &|task, scratch| {
+    Team::new(cycles).run_with_scratch(all_key_heads * blocks, scratch, &|task, scratch| {
         let key_head = task / blocks;
         let first_row =
             |key_head: usize| (key_head as u64 * heads as u64).div_ceil(key_heads as u64) as usize * queries;

@@ -4,15 +4,15 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-pub struct Shared<'a, T> {
+pub struct Disjoint<'a, T> {
     items: NonNull<[T]>,
     borrow: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: every access is unsafe, and its callers keep their elements apart.
-unsafe impl<T: Send> Sync for Shared<'_, T> {}
+unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
 
-impl<'a, T> Shared<'a, T> {
+impl<'a, T> Disjoint<'a, T> {
     pub fn new(items: &'a mut [T]) -> Self {
         Self { items: items.into(), borrow: PhantomData }
     }

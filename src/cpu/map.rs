@@ -1,7 +1,7 @@
 //! Elementwise operations and moves, a block at a time.
 
 use super::access::{Sink, Source};
-use super::{math, pool};
+use super::{math, pool::Team};
 use crate::elementwise::MAX_OPERANDS;
 use crate::job::{Input, Output};
 use crate::layout::Layout;
@@ -46,10 +46,14 @@ fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize)
     sources.iter_mut().zip(inputs).for_each(|(source, input)| *source = Some(Source::flat(input)));
     let moved = sources[0].as_ref().filter(|source| op == Elementwise::Copy && sink.keeps(source.dtype));
     let block = BLOCK.min(size.next_multiple_of(4));
-    let threads = pool::threads_for(size as u64 * cycles_per_element(op) / 2);
-    let span = if threads == 1 { size } else { (BLOCK * BLOCKS_PER_TASK).min(size.div_ceil(threads * BLOCK) * BLOCK) };
+    let team = Team::new(size as u64 * cycles_per_element(op) / 2);
+    let span = if team.threads == 1 {
+        size
+    } else {
+        (BLOCK * BLOCKS_PER_TASK).min(size.div_ceil(team.threads * BLOCK) * BLOCK)
+    };
 
-    pool::run_with_scratch(size.div_ceil(span), threads, block * (inputs.len() + 1), &|task, scratch| {
+    team.run_with_scratch(size.div_ceil(span), block * (inputs.len() + 1), &|task, scratch| {
         let (result, spares) = scratch.split_at_mut(block);
         let (first, end) = (task * span, size.min((task + 1) * span));
         for start in (first..end).step_by(block) {
@@ -86,7 +90,7 @@ fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize)
 pub fn take(table: &Input<[u8]>, rows: &[u32], sink: &Sink, size: usize) -> Result<()> {
     let (width, source) = (size / rows.len(), Source::flat(table));
     let block = BLOCK.min(size);
-    pool::run_with_scratch(size.div_ceil(block), pool::threads_for(size as u64 / 2), block, &|task, values| {
+    Team::new(size as u64 / 2).run_with_scratch(size.div_ceil(block), block, &|task, values| {
         let (start, count) = (task * block, block.min(size - task * block));
         let (mut done, mut row, mut column) = (0, start / width, start % width);
         while done < count {

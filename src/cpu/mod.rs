@@ -3,6 +3,7 @@
 mod access;
 mod attention;
 pub mod cast;
+mod disjoint;
 mod halves;
 mod map;
 mod math;
@@ -11,7 +12,6 @@ pub mod memory;
 mod normalize;
 pub mod pool;
 mod reduce;
-mod shared;
 pub mod simd;
 mod strided;
 mod topk;

@@ -2,7 +2,7 @@
 
 use super::access::{Sink, Source};
 use super::math::{self, update, update_with, vectors};
-use super::{pool, reduce::along, simd::*};
+use super::{pool::Team, reduce::along, simd::*};
 use crate::job::{Input, Normalization};
 use crate::{Reduction, Result};
 use bytemuck::cast;
@@ -42,10 +42,10 @@ pub fn normalize(kind: Normalization, eps: f32, inputs: &[Input<[u8]>], sink: &S
     let source = Source::flat(&inputs[0]);
     let (size, width) = (source.layout.size(), inputs[0].layout.axis_from_end(1).0);
     let (rows, padded) = (size / width, width.next_multiple_of(4));
-    let threads = pool::threads_for(size as u64 * 2);
-    let span = rows.div_ceil(if threads == 1 { 1 } else { threads * 4 });
+    let team = Team::new(size as u64 * 2);
+    let span = rows.div_ceil(if team.threads == 1 { 1 } else { team.threads * 4 });
 
-    pool::run_with_scratch(rows.div_ceil(span), threads, padded.saturating_mul(inputs.len()), &|task, scratch| {
+    team.run_with_scratch(rows.div_ceil(span), padded.saturating_mul(inputs.len()), &|task, scratch| {
         let (row, parameters) = scratch.split_at_mut(padded);
         for (input, values) in inputs[1..].iter().zip(parameters.chunks_mut(padded)) {
             Source::new(input).load(0, &mut values[..width]);

@@ -2,7 +2,7 @@
 //! on the layout alone.
 
 use super::access::{Sink, Source};
-use super::{math::vectors, pool, simd::*};
+use super::{math::vectors, pool::Team, simd::*};
 use crate::job::Input;
 use crate::layout::Layout;
 use crate::{Reduction, Result};
@@ -69,10 +69,10 @@ pub fn reduce(op: Reduction, kept: usize, input: &Input<[u8]>, sink: &Sink) -> R
     let (outputs, terms) = (outer.size(), inner.size());
     // Vectors run across the outputs when those lie closer together than the terms do, or the terms are few.
     let is_across = terms < 16 || (outputs >= 8 && outer.axis_from_end(1).1 < inner.axis_from_end(1).1);
-    let threads = pool::threads_for(outputs as u64 * terms as u64 / 2);
-    let span = outputs.div_ceil(threads).next_multiple_of(4).min(BLOCK);
+    let team = Team::new(outputs as u64 * terms as u64 / 2);
+    let span = outputs.div_ceil(team.threads).next_multiple_of(4).min(BLOCK);
 
-    pool::run_with_scratch(outputs.div_ceil(span), threads, 2 * span + BLOCK, &|task, scratch| {
+    team.run_with_scratch(outputs.div_ceil(span), 2 * span + BLOCK, &|task, scratch| {
         let (start, count) = (task * span, span.min(outputs - task * span));
         let (totals, spare) = scratch.split_at_mut(2 * span);
         let totals: &mut [f64] = cast_slice_mut(totals);

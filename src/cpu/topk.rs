@@ -1,7 +1,7 @@
 //! The k largest values of each row, through a heap whose least member screens the rest four at a time.
 
 use super::access::{Sink, Source};
-use super::{math, pool, simd::*};
+use super::{math, pool::Team, simd::*};
 use crate::Result;
 use crate::job::Input;
 use bytemuck::{cast, cast_slice_mut};
@@ -31,7 +31,7 @@ fn replace_least(heap: &mut [i64], entry: i64) {
 pub fn topk(k: usize, input: &Input<[u8]>, sink: &Sink) -> Result<()> {
     let source = Source::flat(input);
     let (size, width) = (source.layout.size(), input.layout.axis_from_end(1).0);
-    pool::run_with_scratch(size / width, pool::threads_for(size as u64), BLOCK + 2 * k, &|row, scratch| {
+    Team::new(size as u64).run_with_scratch(size / width, BLOCK + 2 * k, &|row, scratch| {
         let (spare, pairs) = scratch.split_at_mut(BLOCK);
         let heap: &mut [i64] = cast_slice_mut(&mut pairs[..2 * k]);
         heap.fill(i64::MIN);

@@ -1,6 +1,6 @@
 // Threads that fail to start in a page that allows them.
-import { init } from "halfmat";
-import { equal, ok } from "../suite/kit/assert.js";
+import { init, zeros } from "halfmat";
+import { equal, ok, throws } from "../suite/kit/assert.js";
 import { expectWorking } from "../suite/kit/tensors.js";
 import { expectOneThread } from "./one-thread.js";
 
@@ -24,6 +24,27 @@ export default {
   "shared memory cannot be allocated"() {
     patchConstructor(WebAssembly, "Memory", (args) => (args[0].shared ? fail(new RangeError("could not allocate memory")) : args));
     return expectOneThread(/memory/i);
+  },
+
+  async "a smaller shared memory serves where a large one is refused"() {
+    patchConstructor(WebAssembly, "Memory", (args) => (args[0].shared && args[0].maximum > 16384 ? fail(new RangeError("out of memory")) : args));
+    const { threads, reason, maxTensorBytes } = await init({ threads: 2 });
+    ok(threads === 2 && reason.includes("1024 MiB") && maxTensorBytes < 2 ** 30, reason);
+    throws(() => zeros([2 ** 28]), "out-of-memory");
+    expectWorking();
+  },
+
+  "the build for threads cannot be fetched"() {
+    const { fetch } = globalThis;
+    globalThis.fetch = async (url) => (String(url).includes("threads") ? new Response("", { status: 404 }) : fetch(url));
+    return expectOneThread(/404/);
+  },
+
+  "the build for threads does not start"() {
+    const { instantiate } = WebAssembly;
+    const isShared = (imports) => Object.values(imports).some(({ memory }) => memory);
+    WebAssembly.instantiate = async (module, imports) => (isShared(imports) ? fail(new RangeError("no room")) : instantiate(module, imports));
+    return expectOneThread(/no room/);
   },
 
   "shared memory cannot be posted"() {

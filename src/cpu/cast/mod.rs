@@ -5,7 +5,7 @@ mod kernels;
 
 pub use inspect::{Inspection, are_finite, first_overflow};
 
-use super::{math, memory, pool, shared::Shared};
+use super::{disjoint::Disjoint, math, memory, pool::Team};
 use crate::{DType, FloatType, Saturate};
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::{GROUP, Kernel};
@@ -46,8 +46,8 @@ impl Cast {
     pub fn apply_in_parallel(self, source: &[u8], target: &mut [u8]) {
         const TASK: usize = 8 * 1024;
         let (count, from_size, to_size) = (source.len() / self.from.size(), self.from.size(), self.to.size());
-        let target = Shared::new(target);
-        pool::run(count.div_ceil(TASK), pool::threads_for(count as u64), &|task, _| {
+        let target = Disjoint::new(target);
+        Team::new(count as u64).run(count.div_ceil(TASK), &|task, _| {
             let (start, end) = (task * TASK, count.min((task + 1) * TASK));
             // SAFETY: each task has its own range.
             let target = unsafe { target.part(start * to_size..end * to_size) };

@@ -17,7 +17,7 @@ pub(super) use matrix::{Matrix, Sums};
 pub(super) use plan::Plan;
 
 use super::access::{Sink, Source};
-use super::{carve, carved_size, math, pool};
+use super::{carve, carved_size, math, pool::Team};
 use crate::job::Input;
 use crate::layout::Layout;
 use crate::{Activation, Result};
@@ -110,31 +110,31 @@ pub(super) fn matmul<'a>(
         return small::matmul(inputs, batches, [m, k, n], &finish);
     }
     if batches == 1 && split::suits(&a, &b) {
-        let partial = split::PartialSums::new(&a, &b, threads_for(1, [m, k, n]))?;
+        let partial = split::PartialSums::new(&a, &b, team_for(1, [m, k, n]))?;
         let ((ones, parts), single) = (partial.as_product(), Layout::default());
         return in_blocks((ones, &single), (parts, &single), &finish);
     }
     in_blocks((a, &a_batches), (b, &b_batches), &finish)
 }
 
-fn threads_for(batches: usize, [m, k, n]: [usize; 3]) -> usize {
-    pool::threads_for((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200)
+fn team_for(batches: usize, [m, k, n]: [usize; 3]) -> Team {
+    Team::new((batches * n) as u64 * (m as u64 + 1) * (k as u64 + 8) / 8 + batches as u64 * 200)
 }
 
 /// Each operand comes with the places of its batch's matrices.
 #[inline(never)]
 fn in_blocks((a, a_batches): (Matrix, &Layout), (b, b_batches): (Matrix, &Layout), finish: &Finish) -> Result<()> {
     let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
-    let (plan, threads) = (Plan::for_operands(&a, &b), threads_for(batches, [m, k, n]));
-    let (row_cut, column_cut) = cut(&plan, m, n, batches, threads);
+    let (plan, team) = (Plan::for_operands(&a, &b), team_for(batches, [m, k, n]));
+    let (row_cut, column_cut) = cut(&plan, m, n, batches, team.threads);
     let stride = Sums::stride(column_cut.longest());
     let parts = [row_cut.longest() * stride, stride, stride];
     let scratch = carved_size(&parts) + plan.scratch(column_cut.longest());
 
     let blocks = row_cut.count * column_cut.count;
     // Small products go to a thread many at a time.
-    let per_task = (batches * blocks).div_ceil(threads * 64);
-    pool::run_with_scratch((batches * blocks).div_ceil(per_task), threads, scratch, &|task, scratch| {
+    let per_task = (batches * blocks).div_ceil(team.threads * 64);
+    team.run_with_scratch((batches * blocks).div_ceil(per_task), scratch, &|task, scratch| {
         let ([sums, bias_spare, spare], scratch) = carve(scratch, parts);
         for index in task * per_task..(batches * blocks).min((task + 1) * per_task) {
             let (batch, block) = (index / blocks, index % blocks);

@@ -4,7 +4,7 @@
 use super::Finish;
 use crate::Result;
 use crate::cpu::access::Source;
-use crate::cpu::{carve, carved_size, pool, simd::*};
+use crate::cpu::{carve, carved_size, pool::Team, simd::*};
 use crate::job::Input;
 use std::array::from_fn;
 
@@ -74,8 +74,8 @@ pub fn matmul(inputs: &[Input<[u8]>], batches: usize, shape @ [m, k, n]: [usize;
     let parts = [m * k, k * n, m * n, m * n, m * n].map(|size| per_task * size + PADDING);
     // The bias of every element of a task's results.
     let bias = finish.bias.map(|bias| Source { layout: bias.layout.broadcast_to(&[per_task * m, n]), ..bias });
-    let threads = pool::threads_for(batches as u64 * (m * k * n.div_ceil(4) + 8) as u64);
-    pool::run_with_scratch(batches.div_ceil(per_task), threads, carved_size(&parts), &|task, scratch| {
+    let team = Team::new(batches as u64 * (m * k * n.div_ceil(4) + 8) as u64);
+    team.run_with_scratch(batches.div_ceil(per_task), carved_size(&parts), &|task, scratch| {
         let ([a_values, b_values, sums, bias_spare, spare], _) = carve(scratch, parts);
         let (first, count) = (task * per_task, per_task.min(batches - task * per_task));
         a.load(first * m * k, &mut a_values[..count * m * k]);

@@ -5,7 +5,7 @@ use super::Cut;
 use super::matrix::{Matrix, Sums};
 use super::plan::Plan;
 use crate::Result;
-use crate::cpu::{memory::Buffer, pool, shared::Shared};
+use crate::cpu::{disjoint::Disjoint, memory::Buffer, pool::Team};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 const PARTS: usize = 8;
@@ -22,12 +22,12 @@ pub struct PartialSums {
 
 impl PartialSums {
     #[inline(never)]
-    pub fn new(a: &Matrix, b: &Matrix, threads: usize) -> Result<Self> {
+    pub fn new(a: &Matrix, b: &Matrix, team: Team) -> Result<Self> {
         let (plan, stride) = (Plan::new(1, b), Sums::stride(b.columns));
         let cut = Cut::new(b.rows, b.rows / PARTS, PARTS);
         let mut values = Buffer::words(PARTS * stride)?;
-        let rows = Shared::new(cast_slice_mut(&mut values));
-        pool::run_with_scratch(PARTS, threads, plan.scratch(b.columns), &|part, scratch| {
+        let rows = Disjoint::new(cast_slice_mut(&mut values));
+        team.run_with_scratch(PARTS, plan.scratch(b.columns), &|part, scratch| {
             let terms = cut.part(part);
             // SAFETY: each task has its own row.
             let sums = Sums { values: unsafe { rows.part(part * stride..(part + 1) * stride) }, stride };
