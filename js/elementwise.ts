@@ -67,6 +67,8 @@ export const sigmoid = unary("sigmoid");
 export const relu = unary("relu");
 /** `x/2 · (1 + erf(x/√2))`. */
 export const gelu = unary("gelu");
+/** GELU in its tanh form: `x/2 · (1 + tanh(√(2/π) · (x + 0.044715x³)))`. */
+export const geluTanh = unary("geluTanh");
 /** `x · sigmoid(x)`. */
 export const silu = unary("silu");
 /** 1 where `x` is NaN, else 0. */

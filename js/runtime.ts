@@ -55,15 +55,19 @@ export function windowHeap(): Heap {
   return heap(runtime().window + WINDOW_BYTES);
 }
 
-function put(target: Uint32Array | Float64Array, start: number, values: readonly number[]): number {
+function put(target: Uint32Array | Float64Array, start: number, values: ArrayLike<number>): number {
   for (let index = 0; index < values.length; index++) target[start + index] = values[index];
   return values.length;
 }
 
 /** Puts axes, or lengths that may be negative, in the window, and returns their count. */
 export function passIntegers(name: string, values: unknown): number {
-  const checked = perAxis(name, values);
-  return put(windowHeap().doubles, runtime().window >>> 3, checked);
+  return passNumbers(perAxis(name, values));
+}
+
+/** Puts numbers in the window, after `skipped` others, and returns the count of both. They must fit. */
+export function passNumbers(values: ArrayLike<number>, skipped = 0): number {
+  return skipped + put(windowHeap().doubles, (runtime().window >>> 3) + skipped, values);
 }
 
 /** Puts a new tensor's shape in the window, and returns its rank. */

@@ -1,13 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { choice, integer, NONE, optionalChoice } from "./arguments.js";
-import { bytesOf } from "./arrays.js";
 import { adopt, type Cell, liveHandle, release, scopes } from "./cells.js";
 import { FLOAT_TYPES } from "./dtypes.js";
 import { explain, guard, invalid, refuse } from "./errors.js";
 import { read } from "./read.js";
 import { core, passIntegers } from "./runtime.js";
 import type { Device, FloatType, Fresh, WebGpuBuffer } from "./types.js";
-import { upload } from "./upload.js";
+import { waitForGpu } from "./waiting.js";
 
 /** @internal */
 export const DEVICES: readonly Device[] = ["wasm", "webgpu"];
@@ -88,9 +87,8 @@ export class Tensor {
   async to(device: Device): Promise<Tensor> {
     try {
       const onGpu = choice("device", device, DEVICES) === 1;
-      const cell = this[CELL]();
-      const data = bytesOf(await read("to", cell, true));
-      return Tensor.of(upload({ data, dtype: cell.dtype, count: cell.size }, cell.shape, cell.dtype, onGpu, 0));
+      const moving: Promise<Cell> = core().copy_to(handleOf("the tensor", this), onGpu, adopt);
+      return Tensor.of(await (this[CELL]().onGpu ? waitForGpu(moving) : moving));
     } catch (thrown) {
       throw explain("to", thrown);
     }

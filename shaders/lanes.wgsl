@@ -17,7 +17,11 @@ fn above(a: I, b: I) -> I { return mask_of(a > b); }
 fn pick(mask: I, a: F, b: F) -> F { return from_bits(select(bits(b), bits(a), mask != I(0))); }
 
 // The same value, through a zero that the compiler cannot see, so that it regroups no arithmetic across it.
-fn sealed(x: F) -> F { return from_bits(bits(x) | I(i32(p.groups >> 31u))); }
+fn sealed(x: F) -> F { return from_bits(bits(x) | I(i32(p.call.end_group >> 31u))); }
+
+// WGSL's `min` and `max` may drop a NaN.
+fn clip_above(x: F, limit: F) -> F { return pick(is_nan(x), x, min(x, limit)); }
+fn clip_below(x: F, limit: F) -> F { return pick(is_nan(x), x, max(x, limit)); }
 
 fn are_numbers(a: F, b: F) -> I { return invert(is_nan(a) | is_nan(b)); }
 fn below(a: F, b: F) -> I { return mask_of(ordinal(a) < ordinal(b)) & are_numbers(a, b); }
@@ -29,11 +33,11 @@ const LANES = U(0u, 1u, 2u, 3u);
 // The first `count` lanes of x, and `rest` in the others.
 fn first_lanes(x: F, count: u32, rest: F) -> F { return pick(mask_of(LANES < U(count)), x, rest); }
 fn lane_sum(x: F) -> f32 { return (x.x + x.y) + (x.z + x.w); }
-fn lane_max(x: F) -> f32 { return max(max(x.x, x.y), max(x.z, x.w)); }
 fn ceil_div(a: u32, b: u32) -> u32 { return (a + b - 1u) / b; }
 
 // What turns softmax weights with this sum into shares of 1. A row with no weight at all stays zero.
 fn share_factor(sum: F) -> F { return zero_where(equal(sum, F(0.0)), 1.0 / sum); }
+fn share_of(total: F, sum: F) -> F { return zero_where(equal(sum, F(0.0)), total * share_factor(sum)); }
 
 // WGSL's division is specified only for divisors up to 2^126, so larger ones are scaled down with their dividends.
 fn divide(a: F, b: F) -> F {

@@ -2,7 +2,7 @@
 //
 // This file is both WGSL and Rust: the shaders paste it in and src/cpu/math includes it. Keep to `fn`,
 // `let`, `return`, operators, and the primitives that lanes.wgsl and src/cpu both supply.
-// `min` and `max` pass on a NaN in their first operand only. A shader compiler may reorder a sum, so a
+// `clip_above` and `clip_below` pass on a NaN that they clip. A shader compiler may reorder a sum, so a
 // part that must be added up first is `sealed`. Polynomials are minimax fits for relative error, with terms
 // paired so that few operations wait for each other.
 
@@ -57,7 +57,7 @@ fn scale_by(x: F, n: F) -> F {
 fn exp_of(x: F) -> F {
     // Lanes that underflow compute e^0 instead, because subnormal products are slow on some processors.
     let vanishes = below(x, splat(-104.0));
-    let clamped = min(zero_where(vanishes, x), splat(89.0));
+    let clamped = clip_above(zero_where(vanishes, x), splat(89.0));
     let n = round(clamped * 1.442695);
     return zero_where(vanishes, scale_by(expm1_reduced(clamped, splat(0.0), n) + 1.0, n));
 }
@@ -71,7 +71,7 @@ fn gaussian(a: F, factor: f32, extra: f32) -> F {
 }
 
 fn expm1(x: F) -> F {
-    let clamped = min(max(x, splat(-20.0)), splat(89.0));
+    let clamped = clip_above(clip_below(x, splat(-20.0)), splat(89.0));
     let n = round(clamped * 1.442695);
     let reduced = expm1_reduced(clamped, splat(0.0), n);
     let half_scale = power_of_two(to_int(n) - ints(1));
@@ -120,12 +120,12 @@ fn power(x: F, y: F) -> F {
 fn sine(r: F) -> F {
     let z = r * r;
     let series = -0.16666667 + z * (0.008333331 + z * (-0.00019840889 + z * (2.752635e-6 + z * -2.390421e-8)));
-    let size = pick(below(splat(1.5706), absolute(r)), splat(1.0), min(absolute(r + r * z * series), splat(1.0)));
+    let size = pick(below(splat(1.5706), absolute(r)), splat(1.0), clip_above(absolute(r + r * z * series), splat(1.0)));
     return with_sign_of(size, r);
 }
 
 fn tanh_of(x: F) -> F {
-    let t = expm1(min(absolute(x), splat(10.0)) * 2.0);
+    let t = expm1(clip_above(absolute(x), splat(10.0)) * 2.0);
     return with_sign_of(t / (t + 2.0), x);
 }
 
@@ -139,7 +139,7 @@ fn scaled_erfc(z: F) -> F {
 }
 
 fn erf(x: F) -> F {
-    let a = min(absolute(x), splat(4.0));
+    let a = clip_above(absolute(x), splat(4.0));
     let z = a * a;
     let high = -0.026853813 + z * (0.0051883277 + z * (-0.00080101937 + z * 7.853861e-5));
     let near = a * (1.1283791 + z * (-0.37612626 + z * (0.112835854 + z * high)));
@@ -148,7 +148,7 @@ fn erf(x: F) -> F {
 }
 
 fn erf_derivative(x: F) -> F {
-    let a = min(absolute(x), splat(11.0));
+    let a = clip_above(absolute(x), splat(11.0));
     // The constant factor goes into the exponent, where it keeps the smallest normal results from underflowing.
     return gaussian(a, -1.0, 0.12078224);
 }
@@ -162,9 +162,9 @@ fn relu(x: F) -> F { return zero_where(at_most(x, splat(0.0)), x); }
 
 // Through the normal distribution's tail, so that small negative results keep their digits.
 fn gelu(x: F) -> F {
-    let a = min(absolute(x), splat(15.0));
+    let a = clip_above(absolute(x), splat(15.0));
     // The lower bound makes it exactly a half at zero.
-    let scaled_tail = max(scaled_erfc(a * 0.70710677) * 0.5, 0.5 - a);
+    let scaled_tail = clip_below(scaled_erfc(a * 0.70710677) * 0.5, 0.5 - a);
     let decay = gaussian(a, -0.5, 0.0);
     return pick(is_signed(x), negate(a * scaled_tail * decay), x * (1.0 - scaled_tail * decay));
 }
@@ -172,9 +172,19 @@ fn gelu(x: F) -> F {
 // e^-|x| is taken as a square, since it underflows before its product with x does.
 fn silu(x: F) -> F {
     let root = exp_of(absolute(x) * -0.5);
-    let product = max(x, splat(-210.0)) * root;
+    let product = clip_below(x, splat(-210.0)) * root;
     return pick(is_signed(x), with_sign_of(absolute(product) * root, x), x) / (root * root + 1.0);
 }
+
+// The tanh form is x * sigmoid(slope * x), which `silu` keeps from underflowing early.
+fn gelu_tanh(x: F) -> F {
+    let a = clip_above(clip_below(x, splat(-11.0)), splat(11.0));
+    let slope = 1.5957692 + a * a * 0.071354816;
+    return pick(below(splat(10.0), x), x, silu(a * slope) / slope);
+}
+
+// Squeezes scores into the range from -cap to cap.
+fn soft_cap(score: F, cap: F) -> F { return cap * tanh_of(score / cap); }
 
 // The softmax weight of a score, given its row's largest. A score of -Infinity weighs 0 even if all are.
 fn weigh(score: F, largest: F) -> F {

@@ -1,33 +1,88 @@
 // One to a few rows, where reading the weights is all the cost. A workgroup takes ROWS rows and COLUMN_QUADS
-// quads of columns, and shares each sum among SLICES invocations. Neighbours read neighbouring weights: along
-// the sum for [n, k] weights, and along the columns for [k, n].
+// quads of columns, and shares K among SLICES invocations. Neighbours read neighbouring weights: along K for
+// [n, k] weights, and along the columns for [k, n].
 
-var<workgroup> partials: array<F, ROWS * THREADS>;
+// With an RMS norm before the product, each row also has an accumulator for its squares.
+const ACCUMULATORS = ROWS * (1u + has_weight);
+
+#if has_weight
+    // The squares at three scales, of which one neither overflows nor vanishes.
+    const UP = 0x1p80f;
+    const DOWN = 0x1p-80f;
+
+    fn squares_of(x: F) -> F {
+        let raised = sealed(x * UP);
+        let lowered = sealed(x * DOWN);
+        return F(dot(x, x), dot(raised, raised), dot(lowered, lowered), 0.0);
+    }
+
+    // The norm's factor is the same along K, so it can wait until the sums are done.
+    fn normalized(sums: F, squares: F) -> F {
+        let eps = bitcast<f32>(p.eps);
+        var scaled = vec2(1.0, squares.x);
+        if (magnitude(squares).x > bitcast<i32>(0x1p100f)) {
+            scaled = vec2(DOWN, squares.z);
+        } else if (squares.x + eps < DOWN) {
+            scaled = vec2(UP, squares.y);
+        }
+        return sealed(sums * scaled.x) * inverseSqrt(scaled.y / f32(p.k) + sealed(F(eps * scaled.x)) * scaled.x);
+    }
+#endif
+
+#if !SUBGROUPS
+    var<workgroup> slice_sums: array<F, ACCUMULATORS * THREADS>;
+#endif
 
 fn run(group: u32, thread: u32) {
     let place = place_of(group, ROWS, COLUMN_QUADS * 4u);
-    let quad = select(thread % COLUMN_QUADS, thread / SLICES, b_ALONG_TERMS == 1u);
-    let slice = select(thread / COLUMN_QUADS, thread % SLICES, b_ALONG_TERMS == 1u);
+    let quad = select(thread % COLUMN_QUADS, thread / SLICES, b_ALONG_K == 1u);
+    let slice = select(thread / COLUMN_QUADS, thread % SLICES, b_ALONG_K == 1u);
+    let column = place.column + quad * 4u;
     #for r ROWS var sum{r} = F(0.0);
+    #for r ROWS var squares{r} = F(0.0);
     for (var first = place.first; first < place.end; first += SLICES * 4u) {
         let term = first + slice * 4u;
         if (term < place.end) {
-            let weights = b_block(place.b_start, place.column + quad * 4u, term, place.end);
-            #for r ROWS sum{r} += weights * a_terms(place.a_start, place.row + {r}u, term, place.end);
+            let weights = b_block(place.b_start, column, term, place.end);
+            #for r ROWS var inputs{r} = a_terms(place.a_start, place.row + {r}u, term, place.end);
+            #if has_weight
+                let norm_weights = within(weight_in_row(0u, term, place.end), term, place.end);
+                #for r ROWS squares{r} += squares_of(inputs{r});
+                #for r ROWS inputs{r} *= norm_weights;
+            #endif
+            #for r ROWS sum{r} += weights * inputs{r};
         }
     }
 
-    // Subgroups serve only where all invocations share one quad; then one invocation speaks for each.
-    #if SUBGROUPS #for r ROWS sum{r} = subgroupAdd(sum{r});
-    #if SUBGROUPS let spacing = subgroup_width;
-    #unless SUBGROUPS let spacing = 1u;
-    #for r ROWS partials[(slice * ROWS + {r}u) * COLUMN_QUADS + quad] = sum{r};
-    workgroupBarrier();
-    for (var index = thread; index < ROWS * COLUMN_QUADS; index += THREADS) {
-        var total = F(0.0);
-        for (var source = 0u; source < SLICES; source += spacing) {
-            total += partials[source * ROWS * COLUMN_QUADS + index];
+    var totals = array(
+        #for r ROWS sum{r},
+        #if has_weight
+            #for r ROWS squares{r},
+        #endif
+    );
+    #if SUBGROUPS
+        // They serve only where all invocations share one quad of columns.
+        for (var index = 0u; index < ACCUMULATORS; index++) {
+            totals[index] = sum_all(thread, totals[index]);
         }
-        finish(place.matrix, place.row + index / COLUMN_QUADS, place.column + index % COLUMN_QUADS * 4u, total);
+    #else
+        // One tree adds up all the accumulators, so that they share its barriers.
+        let own = slice * COLUMN_QUADS + quad;
+        for (var index = 0u; index < ACCUMULATORS; index++) {
+            slice_sums[index * THREADS + own] = totals[index];
+        }
+        for (var reach = THREADS / 2u; reach >= COLUMN_QUADS; reach /= 2u) {
+            workgroupBarrier();
+            for (var index = 0u; index < ACCUMULATORS && own < reach; index++) {
+                totals[index] += slice_sums[index * THREADS + own + reach];
+                slice_sums[index * THREADS + own] = totals[index];
+            }
+        }
+    #endif
+    for (var row = 0u; row < ROWS && slice == 0u; row++) {
+        #if has_weight
+            totals[row] = normalized(totals[row], totals[ROWS + row]);
+        #endif
+        epilogue(place.matrix, place.row + row, column, totals[row]);
     }
 }

@@ -1,14 +1,29 @@
 // One pass of a merge sort that keeps only the best k. Each list ranks `span` elements of a row; an invocation
 // takes one entry, counts the better ones in FAN_IN neighbouring lists, and so knows its place in their merger.
 
+struct Parameters {
+    call: Call,
+    rows: u32,
+    width: u32,
+    span: u32,
+    list_count: u32,
+    kept: u32,
+    merged: u32,
+}
+
+const FAN_IN = 16u;
+
 fn list_length(list: u32) -> u32 { return min(p.kept, p.width - list * p.span); }
 
 fn entry(row: u32, list: u32, place: u32) -> u32 {
-    #if FIRST return list;
-    #unless FIRST return u32(lists_bits((row * p.list_count + list) * p.kept + place));
+    #if has_lists
+        return u32(lists_bits((row * p.list_count + list) * p.kept + place));
+    #else
+        return list;
+    #endif
 }
 
-fn key_of(start: u32, index: u32) -> i32 { return rank_key(from_bits(I(x_bits(start + index * p.stride)))).x; }
+fn key_of(start: u32, index: u32) -> i32 { return rank_key(from_bits(I(x_bits(start + index * x_stride())))).x; }
 
 fn run(group: u32, thread: u32) {
     let task = group * THREADS + thread;
@@ -18,7 +33,7 @@ fn run(group: u32, thread: u32) {
     if (row >= p.rows || place >= list_length(list)) {
         return;
     }
-    let start = p.x_offset + locate(0u, p.rank, row).inputs.x;
+    let start = locate(0u, p.call.rank, row).inputs.x;
     let index = entry(row, list, place);
     let key = key_of(start, index);
     let first = list - list % FAN_IN;
@@ -42,6 +57,7 @@ fn run(group: u32, thread: u32) {
         // The last pass writes each index with its value.
         let words = select(1u, 2u, p.list_count <= FAN_IN);
         let at = (row * ceil_div(p.list_count, FAN_IN) + list / FAN_IN) * p.merged + better;
-        store(at * words, 1u, words, from_bits(I(i32(index), x_bits(start + index * p.stride), 0, 0)));
+        // As bits: an index is a subnormal float, which a GPU may flush.
+        write(p.call.out_offset + at * words, 1u, words, U(index, bitcast<u32>(x_bits(start + index * x_stride())), 0u, 0u));
     }
 }

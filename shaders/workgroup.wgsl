@@ -1,20 +1,55 @@
-// Combines one vector from each invocation, in a fixed order.
+// Combines one vector from each invocation, in an order that is fixed for the adapter.
 
-var<workgroup> tree: array<F, THREADS>;
+var<workgroup> partials: array<F, THREADS>;
 
-// Every run of `width` invocations gets the `formula` of its values if `by_formula`, and else their sum.
-fn combine_all(thread: u32, width: u32, value: F, by_formula: bool) -> F {
+// Integers that order as the floats do, with -0 below +0 and NaN above all. The first mapping is its own inverse.
+fn flip_negatives(x: I) -> I { return x ^ ((x >> U(31u)) & I(0x7fffffff)); }
+fn order_key(x: F) -> I { return flip_negatives(bits(pick(is_nan(x), not_a_number(), x))); }
+fn from_order_key(key: I) -> F { return from_bits(flip_negatives(key)); }
+
+fn combine(a: F, b: F, is_maximum: bool) -> F { return select(a + b, from_order_key(max(order_key(a), order_key(b))), is_maximum); }
+
+#if SUBGROUPS
+    // WGSL does not say which invocations form a subgroup, so the first of each marks its place here.
+    var<workgroup> leaders: array<atomic<u32>, THREADS / 32u>;
+
+    fn combine_subgroups(thread: u32, value: F, is_maximum: bool) -> F {
+        let own = select(subgroupAdd(value), from_order_key(subgroupMax(order_key(value))), is_maximum);
+        let leader = subgroupMin(thread);
+        workgroupBarrier();
+        if (thread == leader) {
+            partials[thread] = own;
+            atomicOr(&leaders[thread / 32u], (1u << (thread % 32u)) & ~u32(thread == 0u));
+        }
+        workgroupBarrier();
+        var total = partials[0];
+        for (var word = 0u; word < THREADS / 32u; word++) {
+            for (var rest = atomicLoad(&leaders[word]); rest != 0u; rest &= rest - 1u) {
+                total = combine(total, partials[word * 32u + firstTrailingBit(rest)], is_maximum);
+            }
+        }
+        return total;
+    }
+#endif
+
+// Every run of `width` invocations gets the maximum of its values, which passes NaN on, or else their sum.
+fn combine_runs(thread: u32, width: u32, value: F, is_maximum: bool) -> F {
+    #if SUBGROUPS
+        if (width == THREADS) {
+            return combine_subgroups(thread, value, is_maximum);
+        }
+    #endif
     workgroupBarrier();
-    tree[thread] = value;
+    partials[thread] = value;
     for (var reach = width / 2u; reach > 0u; reach /= 2u) {
         workgroupBarrier();
         if (thread % width < reach) {
-            let other = tree[thread + reach];
-            tree[thread] = select(tree[thread] + other, formula(tree[thread], other), by_formula);
+            partials[thread] = combine(partials[thread], partials[thread + reach], is_maximum);
         }
     }
     workgroupBarrier();
-    return tree[thread - thread % width];
+    return partials[thread - thread % width];
 }
 
-fn sum_all(thread: u32, value: F) -> F { return combine_all(thread, THREADS, value, false); }
+fn sum_all(thread: u32, value: F) -> F { return combine_runs(thread, THREADS, value, false); }
+fn max_all(thread: u32, value: F) -> F { return combine_runs(thread, THREADS, value, true); }

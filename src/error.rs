@@ -4,6 +4,7 @@ use std::fmt;
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ErrorKind {
     /// A value that the call cannot take.
     InvalidArgument,

@@ -2,25 +2,37 @@
 
 use crate::layout::Layout;
 use crate::{Elementwise, FloatType, Saturate};
+use std::any::Any;
+use std::ops::Range;
 
 /// A function applied to a product before it is rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Activation {
+    /// `max(x, 0)`.
     Relu,
-    /// The erf form.
+    /// GELU in its erf form.
     Gelu,
+    /// GELU in its tanh form.
+    GeluTanh,
+    /// `x · sigmoid(x)`.
     Silu,
 }
 
 impl Activation {
     pub(crate) fn elementwise(self) -> Elementwise {
-        [Elementwise::Relu, Elementwise::Gelu, Elementwise::Silu][self as usize]
+        match self {
+            Self::Relu => Elementwise::Relu,
+            Self::Gelu => Elementwise::Gelu,
+            Self::GeluTanh => Elementwise::GeluTanh,
+            Self::Silu => Elementwise::Silu,
+        }
     }
 }
 
 /// A way to make one value of many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Reduction {
     Sum,
@@ -33,66 +45,175 @@ pub enum Reduction {
 impl Reduction {
     /// The value that changes nothing when it is combined with another.
     pub(crate) fn identity(self) -> f32 {
-        [0.0, 1.0, 0.0, f32::INFINITY, f32::NEG_INFINITY][self as usize]
+        match self {
+            Self::Sum | Self::Mean => 0.0,
+            Self::Prod => 1.0,
+            Self::Min => f32::INFINITY,
+            Self::Max => f32::NEG_INFINITY,
+        }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Normalization {
-    Softmax,
-    Layer,
-    Rms,
-}
-
-/// Operands are already broadcast. The output is never empty and shares no storage with them;
-/// it is contiguous for every job but `Map`.
+/// Operands are already broadcast. The output is never empty and shares no storage with them. It is contiguous for
+/// every job but those that `writes_any_strides`.
 #[derive(Clone, Copy)]
 pub(crate) enum Job<'a> {
-    /// Operands have the output's shape.
-    Map { op: Elementwise, saturate: Saturate },
-    /// Operands `[..., m, k]`, `[..., k, n]` and perhaps a bias `[n]`.
-    /// `finite_weights` says that the second is float16 and known to hold no infinity or NaN.
-    Matmul { activation: Option<Activation>, saturate: Saturate, finite_weights: bool },
-    /// One operand, whose first `kept` axes are the output's and whose others, never empty, are reduced.
-    Reduce { op: Reduction, kept: usize },
-    /// Operand `[..., n]`; then a weight `[n]` for both norms, and a bias `[n]` for the layer norm.
-    Normalize { kind: Normalization, eps: f32 },
-    /// Queries, keys and values as `[..., heads, tokens, dim]`, and perhaps a mask `[..., heads, queries, keys]`.
-    Attention { causal: bool, scale: f32 },
-    /// One operand, whose first axis `rows` index.
-    Take { rows: &'a [u32] },
-    /// Operand `[..., n]`. The float32 output holds `k` pairs a row: an index's bits, and a value.
-    TopK { k: usize },
+    /// The operands have the output's shape.
+    Map {
+        op: Elementwise,
+        saturate: Saturate,
+        operands: &'a [Input<'a>],
+    },
+    Matmul(&'a Product<'a>),
+    /// The first `kept` axes of `x` are the output's. The others, never empty, are reduced.
+    Reduce {
+        op: Reduction,
+        x: Input<'a>,
+        kept: usize,
+    },
+    Normalize {
+        x: Input<'a>,
+        how: &'a Normalization<'a>,
+    },
+    /// `x` is `[..., tokens, dim]`.
+    Rope {
+        x: Input<'a>,
+        rotation: Rotation<'a>,
+    },
+    Attention(&'a Attention<'a>),
+    /// `rows` index the table's first axis.
+    Take {
+        table: Input<'a>,
+        rows: &'a [u32],
+    },
+    /// The float32 output holds `k` pairs for each run along the last axis: an index's bits, and a value.
+    TopK {
+        x: Input<'a>,
+        k: usize,
+    },
 }
 
-pub(crate) enum Data<'a, B: ?Sized> {
-    Buffer(&'a B),
-    /// Only `Map` takes these.
+impl Job<'_> {
+    pub fn writes_any_strides(&self) -> bool {
+        matches!(self, Self::Map { .. } | Self::Rope { .. })
+    }
+}
+
+/// `epilogue(norm(a) · b)`, for `a` of `[..., M, K]` and `b` of `[..., K, N]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Product<'a> {
+    /// Always an RMS norm, along K.
+    pub norm: Option<Normalization<'a>>,
+    pub a: Input<'a>,
+    pub b: Input<'a>,
+    /// `b` is float16 and known to hold no infinity or NaN.
+    pub b_is_finite: bool,
+    pub epilogue: Epilogue<'a>,
+}
+
+/// What follows a product's sums: `activation(sums + bias) · gate + residual`, and then the one rounding.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Epilogue<'a> {
+    /// Of shape `[N]`.
+    pub bias: Option<Input<'a>>,
+    pub activation: Option<Activation>,
+    /// Contiguous, and of the output's size.
+    pub gate: Option<Input<'a>>,
+    /// As `gate`.
+    pub residual: Option<Input<'a>>,
+    pub saturate: Saturate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RowFunction {
+    Softmax,
+    /// `x / max(‖x‖, eps)`.
+    UnitLength,
+    RmsNorm,
+    LayerNorm,
+}
+
+/// A function of each run along the last axis, and then a weight and a bias of that length.
+#[derive(Clone, Copy)]
+pub(crate) struct Normalization<'a> {
+    pub function: RowFunction,
+    pub eps: f32,
+    pub weight: Option<Input<'a>>,
+    pub bias: Option<Input<'a>>,
+}
+
+/// Each of a token's first `rotated` columns becomes `itself · cosine + its partner · sine`.
+#[derive(Clone, Copy)]
+pub(crate) struct Rotation<'a> {
+    /// Float32 `[tokens, 2, rotated]`: the cosines, and the sines, negated for the first of each pair.
+    pub table: Input<'a>,
+    /// Partners are neighbours, not `rotated / 2` apart.
+    pub interleaved: bool,
+}
+
+/// `q`, `k` and `v` are `[..., heads, tokens, dim]`, and the mask `[..., heads, queries, keys]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Attention<'a> {
+    pub q: Input<'a>,
+    pub k: Input<'a>,
+    pub v: Input<'a>,
+    /// `k` and `v` are float16 and known to hold no infinity or NaN.
+    pub cache_is_finite: bool,
+    pub mask: Option<Input<'a>>,
+    /// Applied to the queries first.
+    pub rotation: Option<Rotation<'a>>,
+    pub causal: bool,
+    /// The most keys that a query sees.
+    pub window: usize,
+    pub scale: f32,
+    pub softcap: Option<f32>,
+}
+
+impl Attention<'_> {
+    /// The keys that a query may see.
+    pub fn visible(&self, query: usize) -> Range<usize> {
+        let (queries, keys) = (self.q.layout.axis_from_end(2).0, self.k.layout.axis_from_end(2).0);
+        let end = if self.causal { (query + 1 + keys).saturating_sub(queries) } else { keys };
+        end.saturating_sub(self.window)..end
+    }
+}
+
+/// Where an operand's elements are. A device is given only its own kind, and numbers.
+#[derive(Clone, Copy)]
+pub(crate) enum Data<'a> {
+    Bytes(&'a [u8]),
+    /// A buffer whose type only its device knows.
+    Buffer(&'a dyn Any),
     Number(&'a f32),
 }
 
-/// An operand, in a device's own kind of buffer.
-pub(crate) struct Input<'a, B: ?Sized> {
-    pub data: Data<'a, B>,
+// SAFETY: only the CPU shares its jobs between threads, and it is never given a `Buffer`.
+unsafe impl Sync for Data<'_> {}
+
+impl<'a> Data<'a> {
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Number(number) => bytemuck::bytes_of(number),
+            Self::Buffer(_) => unreachable!("the CPU was given a GPU's operand"),
+        }
+    }
+
+    pub fn buffer<B: Any>(self) -> Option<&'a B> {
+        if let Self::Buffer(buffer) = self { buffer.downcast_ref() } else { None }
+    }
+}
+
+/// An operand of floats.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub data: Data<'a>,
     pub dtype: FloatType,
     pub layout: &'a Layout,
 }
 
-impl<B: ?Sized> Clone for Data<'_, B> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-impl<B: ?Sized> Copy for Data<'_, B> {}
-
-impl<B: ?Sized> Clone for Input<'_, B> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-impl<B: ?Sized> Copy for Input<'_, B> {}
-
-/// Where a result goes.
+/// Where a result goes, in a device's own kind of buffer.
+#[derive(Clone, Copy)]
 pub(crate) struct Output<'a, B> {
     pub buffer: B,
     pub dtype: FloatType,

@@ -95,7 +95,6 @@ pub(crate) struct Layout {
     pub strides: Dims,
 }
 
-// Most methods stay out of line: they run once a call, and the download is smaller for it.
 impl Layout {
     #[inline(never)]
     pub fn contiguous(shape: &[usize]) -> Self {
@@ -202,6 +201,16 @@ impl Layout {
             expected = length.wrapping_mul(expected);
             fits
         }) || self.size() == 0
+    }
+
+    /// Whether every run along the last axis is contiguous and starts at a multiple of four elements.
+    #[inline(never)]
+    pub fn rows_start_on_quads(&self) -> bool {
+        let outer = self.leading(1);
+        let mut axes = outer.shape.iter().zip(outer.strides.iter());
+        self.axis_from_end(1).1 == 1
+            && self.offset.is_multiple_of(4)
+            && axes.all(|(&length, stride)| length == 1 || stride.is_multiple_of(4))
     }
 
     /// The same elements under another shape of the same size, if strides can describe that.

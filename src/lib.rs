@@ -3,7 +3,11 @@
 //! [`cast`] and [`matmul`] work on slices of [`half`]'s types. [`Tensor`] keeps data on a [`Device`] between calls,
 //! and adds views, arithmetic and model layers. Operands widen exactly, sums are float32, and a result is
 //! rounded once.
+//!
+//! The default feature `gpu` brings in wgpu. Without it everything runs on the CPU.
 #![cfg_attr(doctest, doc = include_str!("../docs/rust.md"))]
+// `#[inline(never)]` stands on most functions that run once a call. Inlining them gains nothing that can be measured,
+// and each copy adds to what every page downloads.
 // Some items serve the JavaScript bindings alone; the build that has them still reports dead code.
 #![cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
 
@@ -12,6 +16,7 @@ mod bindings;
 mod cpu;
 mod elementwise;
 mod error;
+#[cfg(feature = "gpu")]
 mod gpu;
 mod job;
 mod layout;
@@ -22,10 +27,11 @@ mod tensor;
 pub use cpu::cast::Inspection;
 pub use elementwise::Elementwise;
 pub use error::{Error, ErrorKind, Result};
-pub use gpu::{Gpu, GpuOptions};
+pub use half;
 pub use job::{Activation, Reduction};
 pub use layout::MAX_RANK;
-pub use number::{DType, Element, Float, FloatType, Saturate, round};
+pub use number::{DType, Element, Float, FloatInfo, FloatType, Saturate, round};
 pub use slices::*;
-pub use tensor::{AttentionOptions, Device, MatmulOptions, Operand, Target, Tensor};
-pub use {half, wgpu};
+pub use tensor::{AttentionOptions, Device, Frequencies, MatmulOptions, Operand, RmsNorm, Rope, Target, Tensor};
+#[cfg(feature = "gpu")]
+pub use {gpu::Gpu, gpu::GpuOptions, wgpu};

@@ -2,7 +2,7 @@
 
 use crate::cpu::{self, cast::Cast};
 use crate::error::ensure;
-use crate::job::{Data, Input, Job, Output};
+use crate::job::{Data, Input, Job, Output, Product};
 use crate::layout::{Layout, size};
 use crate::{DType, Element, Float, FloatType, Inspection, Result, Saturate};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -64,8 +64,8 @@ impl<'a> Matrix<'a> {
         Self { layout: self.layout.transposed(), ..self }
     }
 
-    fn input(&self) -> Input<'_, [u8]> {
-        Input { data: Data::Buffer(self.bytes), dtype: self.dtype, layout: &self.layout }
+    fn input(&self) -> Input<'_> {
+        Input { data: Data::Bytes(self.bytes), dtype: self.dtype, layout: &self.layout }
     }
 }
 
@@ -83,11 +83,8 @@ pub fn matmul<T: Float>(a: Matrix, b: Matrix, out: &mut [T]) -> Result<()> {
         return Ok(());
     }
     let output = Output { buffer: cast_slice_mut(out), dtype: T::FLOAT_TYPE, layout };
-    cpu::run(
-        Job::Matmul { activation: None, saturate: Saturate::No, finite_weights: false },
-        &[a.input(), b.input()],
-        output,
-    )
+    let product = Product { norm: None, a: a.input(), b: b.input(), b_is_finite: false, epilogue: Default::default() };
+    cpu::run(&Job::Matmul(&product), output)
 }
 
 /// Sets how many threads the CPU kernels may use, the caller included. The default is 1, and no result depends on it.

@@ -1,6 +1,7 @@
 //! The casts and products. Each result is checked before it is timed.
 
 use crate::ceilings;
+use crate::data::random_values;
 use crate::timer::Timer;
 use halfmat::{Device, FloatType, Gpu, GpuOptions, MatmulOptions, Result, Saturate, Target, Tensor, wgpu};
 use std::time::{Duration, Instant};
@@ -20,12 +21,6 @@ const SHAPES: [[usize; 3]; 10] = [
     [129, 768, 3072],
     [1023, 1024, 1024],
 ];
-
-/// Within ±1, and exact in every float type.
-pub fn random_values(count: usize) -> Vec<f32> {
-    let mut random = fastrand::Rng::with_seed(count as u64);
-    (0..count).map(|_| f32::from(random.i8(..)) / 128.0).collect()
-}
 
 struct Bench<'a> {
     device: &'a Device,

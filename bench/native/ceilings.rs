@@ -29,7 +29,7 @@ fn time_kernel(timer: &Timer, bytes: u64, body: &str) -> f64 {
         cache: None,
     });
     let buffers = [(); 2].map(|()| buffer(device, bytes, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST));
-    device.queue().write_buffer(&buffers[0], 0, bytemuck::cast_slice(&crate::cases::random_values(bytes as usize / 4)));
+    device.queue().write_buffer(&buffers[0], 0, bytemuck::cast_slice(&crate::data::random_values(bytes as usize / 4)));
     let entries =
         [0, 1].map(|binding| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() });
     let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {

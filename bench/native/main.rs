@@ -7,6 +7,8 @@ mod cases;
 #[cfg(not(target_arch = "wasm32"))]
 mod ceilings;
 #[cfg(not(target_arch = "wasm32"))]
+mod data;
+#[cfg(not(target_arch = "wasm32"))]
 mod timer;
 
 fn main() -> halfmat::Result<()> {

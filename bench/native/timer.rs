@@ -58,9 +58,7 @@ impl<'a> Timer<'a> {
     /// The best seconds for one call of the library.
     pub fn call<T>(&self, call: impl Fn() -> halfmat::Result<T>) -> f64 {
         self.best(|count, queries| {
-            self.gpu.submit();
-            (0..count).for_each(|_| drop(call().expect("the call was checked")));
-            self.gpu.submit_timed(queries);
+            self.gpu.submit_timed(queries, || (0..count).for_each(|_| drop(call().expect("the call was checked"))));
         })
     }
 }

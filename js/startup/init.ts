@@ -2,6 +2,7 @@ import { choice, flag, integer, readOptions } from "../arguments.js";
 import { explain, invalid, reasonOf, refuse } from "../errors.js";
 import { type Core, type Runtime, start } from "../runtime.js";
 import type { Device, HalfType, WebGpuDevice } from "../types.js";
+import { eachSecond } from "../waiting.js";
 import { type Build, loadBuild } from "./builds.js";
 import { defaultThreads, MAX_THREADS, sharedMemory, startWorkers } from "./threads.js";
 
@@ -49,22 +50,7 @@ let loaded: Loaded | undefined;
 let settings: InitOptions = {};
 let previous: Promise<unknown> = Promise.resolve();
 
-/**
- * Intel's cores take some 150 cycles to multiply a subnormal, and others about 4. Where it is quick, float16 has
- * cheaper kernels, with the same results. Clocks tick as slowly as once a millisecond, so the limit is two.
- */
-function timeSubnormals(core: Core): void {
-  const fastEnough = () => {
-    const start = performance.now();
-    for (let turn = 0; turn < 10 && performance.now() - start < 2; turn++) core.multiply_subnormals(15_000);
-    return performance.now() - start < 2;
-  };
-  // The first try may have been interrupted.
-  if (fastEnough() || fastEnough()) core.trust_subnormals();
-}
-
 function prepare({ core, memory }: Build): Runtime {
-  timeSubnormals(core);
   return { core, memory, window: core.resize_window(0), description: core.description_address(), onGpu: false, threads: 1 };
 }
 
@@ -85,14 +71,21 @@ async function load({ threads = defaultThreads(), deterministic, wasmBaseUrl }: 
   return { runtime: prepare(await loadBuild(!deterministic, undefined, wasmBaseUrl)), mostThreads: 1, limit, maximumMiB: FULL_MIB };
 }
 
+const GPU_START_SECONDS = 8;
+
+/** How often WebGPU has let that time pass. Calls that queued behind such a wait share its verdict. */
+let silences = 0;
+
 /** Opens the GPU, and returns why not if it cannot. */
 async function openGpu(core: Core, onlyIfFast: boolean): Promise<string | undefined> {
   // wgpu traps outside a window or a worker.
   if (!globalThis.navigator?.gpu || !("Window" in globalThis || "WorkerGlobalScope" in globalThis)) return "there is no WebGPU here";
-  return core.open_gpu(onlyIfFast).then(() => undefined, reasonOf);
+  let stopTimer: (() => void) | undefined;
+  const deadline = new Promise((resolve) => (stopTimer = eachSecond((seconds) => seconds === GPU_START_SECONDS && resolve(silences++))));
+  return core.open_gpu(onlyIfFast, deadline).then(() => undefined, reasonOf).finally(stopTimer);
 }
 
-async function apply(given: InitOptions): Promise<Info> {
+async function apply(given: InitOptions, silencesAtCall: number): Promise<Info> {
   const wanted = { ...settings, ...given };
   const { device = "auto", deterministic = false } = wanted;
   if (deterministic && given.device === "webgpu") invalid("device", device, 'deterministic results need "wasm"; set deterministic to false');
@@ -101,6 +94,7 @@ async function apply(given: InitOptions): Promise<Info> {
 
   const whyWasm = deterministic ? "deterministic results were asked for"
     : device === "wasm" ? "it was asked for"
+    : silences > silencesAtCall ? "WebGPU did not answer in time"
     : await openGpu(core, device === "auto");
   if (whyWasm && device === "webgpu" && !deterministic) refuse("unsupported", `device "webgpu" cannot run, since ${whyWasm}; use "auto" or "wasm"`);
   const [gpuDevice, hasF16] = core.gpu_facts() ?? [];
@@ -149,7 +143,8 @@ function check(options?: InitOptions): InitOptions {
 export async function init(options?: InitOptions): Promise<Info> {
   try {
     const given = check(options);
-    const turn = previous.then(() => apply(given));
+    const silencesAtCall = silences;
+    const turn = previous.then(() => apply(given, silencesAtCall));
     previous = turn.catch(() => {});
     return await turn;
   } catch (thrown) {

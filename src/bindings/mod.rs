@@ -9,7 +9,7 @@ mod startup;
 mod state;
 mod tensors;
 
-use crate::{DType, Error, FloatType, Saturate};
+use crate::{DType, Error, ErrorKind, FloatType, Saturate};
 use wasm_bindgen::JsValue;
 
 const FLOAT_TYPES: [FloatType; 3] = [FloatType::Float16, FloatType::BFloat16, FloatType::Float32];
@@ -26,8 +26,14 @@ const DTYPES: [DType; 13] = {
 impl From<Error> for JsValue {
     #[inline(never)]
     fn from(error: Error) -> Self {
-        const CODES: [&str; 6] =
-            ["invalid-argument", "shape-mismatch", "unsupported", "out-of-memory", "device-lost", "overflow"];
-        js_sys::Array::of2(&CODES[error.kind() as usize].into(), &error.message().into()).into()
+        let (code, remedy) = match error.kind() {
+            ErrorKind::InvalidArgument => ("invalid-argument", ""),
+            ErrorKind::ShapeMismatch => ("shape-mismatch", ""),
+            ErrorKind::Unsupported => ("unsupported", ""),
+            ErrorKind::OutOfMemory => ("out-of-memory", ""),
+            ErrorKind::DeviceLost => ("device-lost", ", which init() opens"),
+            ErrorKind::Overflow => ("overflow", ""),
+        };
+        js_sys::Array::of2(&code.into(), &format!("{error}{remedy}").into()).into()
     }
 }

@@ -5,7 +5,10 @@
 use super::SATURATIONS;
 use super::state::{State, state};
 use super::tensors::Integers;
-use crate::{Activation, AttentionOptions, Elementwise, MatmulOptions, Operand, Reduction, Result, Target, Tensor};
+use crate::{
+    Activation, AttentionOptions, Elementwise, Frequencies, MatmulOptions, Operand, Reduction, Result, RmsNorm, Rope,
+    Target, Tensor,
+};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 #[inline(always)]
@@ -56,19 +59,28 @@ pub fn matmul(
     b: i32,
     transpose_a: bool,
     transpose_b: bool,
+    norm_weight: i32,
+    eps: f32,
     bias: i32,
     activation: i32,
+    gate: i32,
+    residual: i32,
     saturate: usize,
     dtype: i32,
     out: i32,
 ) -> Result<i32> {
     produce(dtype, out, |state, target| {
-        let activation = [Activation::Relu, Activation::Gelu, Activation::Silu].get(activation as usize).copied();
+        let activation = [Activation::Relu, Activation::Gelu, Activation::GeluTanh, Activation::Silu]
+            .get(activation as usize)
+            .copied();
         let options = MatmulOptions {
             transpose_a,
             transpose_b,
+            rms_norm: state.find(norm_weight).map(|weight| RmsNorm { weight, eps }),
             bias: state.find(bias),
             activation,
+            gate: state.find(gate),
+            residual: state.find(residual),
             saturate: SATURATIONS[saturate],
         };
         state.get(a).matmul(state.get(b), options, target)
@@ -104,26 +116,69 @@ pub fn topk_pairs(x: i32, k: f64) -> Result<i32> {
     produce(-1, -1, |state, _| state.get(x).topk_pairs(k as usize))
 }
 
-/// A layer norm with a weight and a bias, an RMS norm with a weight alone, and a softmax with neither.
 #[wasm_bindgen]
-pub fn normalize(x: i32, weight: i32, bias: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| match (state.get(x), state.find(weight), state.find(bias)) {
-        (x, Some(weight), Some(bias)) => x.layer_norm(weight, bias, eps, target),
-        (x, Some(weight), None) => x.rms_norm(weight, eps, target),
-        (x, None, _) => x.softmax(target),
+pub fn softmax(x: i32, axis: f64, dtype: i32, out: i32) -> Result<i32> {
+    produce(dtype, out, |state, target| match axis {
+        -1.0 => state.get(x).softmax(target),
+        _ => state.get(x).softmax_along(axis as i64, target),
     })
 }
 
 #[wasm_bindgen]
-pub fn rope(x: i32, theta: f64, offset: f64, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(x).rope(theta, offset as u64, target))
+pub fn normalize(x: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
+    produce(dtype, out, |state, target| state.get(x).normalize(eps, target))
 }
 
-/// A `scale` of NaN is the default.
 #[wasm_bindgen]
-pub fn attention(q: i32, k: i32, v: i32, causal: bool, mask: i32, scale: f32, dtype: i32, out: i32) -> Result<i32> {
+pub fn layer_norm(x: i32, weight: i32, bias: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
+    produce(dtype, out, |state, target| state.get(x).layer_norm(state.get(weight), state.find(bias), eps, target))
+}
+
+#[wasm_bindgen]
+pub fn rms_norm(x: i32, weight: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
+    produce(dtype, out, |state, target| state.get(x).rms_norm(state.get(weight), eps, target))
+}
+
+/// The window holds `count` float64: the offset, whether pairs interleave, theta or else NaN, and any frequencies.
+fn rope_in_window(state: &State, count: usize) -> Option<Rope<'_>> {
+    let (&[offset, interleaved, theta], given) = state.list::<f64>(count).split_first_chunk()?;
+    let frequencies = if theta.is_nan() { Frequencies::Given(given) } else { Frequencies::Theta(theta) };
+    Some(Rope { frequencies, offset: offset as u64, interleaved: interleaved != 0.0 })
+}
+
+#[wasm_bindgen]
+pub fn rope(x: i32, rope_count: usize, dtype: i32, out: i32) -> Result<i32> {
     produce(dtype, out, |state, target| {
-        let options = AttentionOptions { causal, mask: state.find(mask), scale: (!scale.is_nan()).then_some(scale) };
+        state.get(x).rope_with(rope_in_window(state, rope_count).expect("JavaScript passes one"), target)
+    })
+}
+
+/// NaN leaves a number out.
+#[wasm_bindgen]
+pub fn attention(
+    q: i32,
+    k: i32,
+    v: i32,
+    causal: bool,
+    window: f64,
+    mask: i32,
+    visible: i32,
+    scale: f32,
+    softcap: f32,
+    rope_count: usize,
+    dtype: i32,
+    out: i32,
+) -> Result<i32> {
+    produce(dtype, out, |state, target| {
+        let options = AttentionOptions {
+            causal,
+            window: (!window.is_nan()).then_some(window as usize),
+            mask: state.find(mask),
+            visible: state.find(visible),
+            scale: (!scale.is_nan()).then_some(scale),
+            softcap: (!softcap.is_nan()).then_some(softcap),
+            query_rope: rope_in_window(state, rope_count),
+        };
         state.get(q).attention(state.get(k), state.get(v), options, target)
     })
 }

@@ -1,24 +1,52 @@
 //! Opening the GPU, and setting up the CPU.
 
 use super::state::state;
-use crate::{Device, GpuOptions, Result, cpu};
-use js_sys::{Array, Function};
-use std::cell::Cell;
+use crate::error::error;
+use crate::{Device, Gpu, GpuOptions, Result, cpu};
+use js_sys::{Array, Function, Promise};
+use std::{cell::Cell, future::poll_fn, pin::pin, task::Poll};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 
-/// Opens a GPU unless a working one is open. With `only_if_fast` it rejects where wasm would serve better.
-#[wasm_bindgen]
-pub async fn open_gpu(only_if_fast: bool) -> Result<()> {
+async fn reuse_or_open(only_if_fast: bool) -> Result<()> {
     let open = state().gpu.clone();
-    // Word of a loss may still be on its way, so try the device itself.
-    if let Some(device) = open
-        && device.passes_check().await.is_ok()
+    if let Some(device) = &open
+        && let Some(gpu) = device.gpu()
     {
-        return device.gpu().filter(|_| only_if_fast).map_or(Ok(()), |gpu| gpu.check_fast());
+        // Word of a loss may still be on its way, so try the device itself.
+        if device.answers().await.is_ok() {
+            return if only_if_fast { gpu.check_fast() } else { Ok(()) };
+        }
     }
     let device = Device::open_gpu(GpuOptions { only_if_fast, ..Default::default() }).await?;
     state().gpu = Some(device);
     Ok(())
+}
+
+/// Opens a GPU unless a working one is open. With `only_if_fast` it rejects where wasm would serve better.
+/// It gives up when `deadline` resolves, so that a late answer changes nothing.
+#[wasm_bindgen]
+pub async fn open_gpu(only_if_fast: bool, deadline: Promise) -> Result<()> {
+    let (mut opening, mut deadline) = (pin!(reuse_or_open(only_if_fast)), pin!(JsFuture::from(deadline)));
+    poll_fn(|context| match opening.as_mut().poll(context) {
+        Poll::Pending => {
+            deadline.as_mut().poll(context).map(|_| Err(error!(Unsupported, "WebGPU did not answer in time")))
+        }
+        done => done,
+    })
+    .await
+}
+
+/// How many submissions and compilations the open GPU has been given.
+#[wasm_bindgen]
+pub fn gpu_steps() -> u32 {
+    state().gpu.as_ref().and_then(Device::gpu).map_or(0, Gpu::steps)
+}
+
+/// Gives up on the open GPU, so that its reads fail.
+#[wasm_bindgen]
+pub fn lose_gpu() {
+    state().gpu.as_ref().and_then(Device::gpu).map(Gpu::lose);
 }
 
 /// The `GPUDevice` and whether it runs f16 shaders, unless none is open or it is lost.
@@ -39,18 +67,6 @@ pub fn max_tensor_bytes(on_gpu: bool) -> Result<usize> {
 pub fn configure_cpu(threads: usize, deterministic: bool) -> bool {
     cpu::pool::set_limit(threads);
     cpu::matmul::allow_fused(!deterministic)
-}
-
-/// Multiplies this many subnormals, for JavaScript to time.
-#[wasm_bindgen]
-pub fn multiply_subnormals(count: usize) -> f32 {
-    let factor = std::hint::black_box(-1.0);
-    (0..count).fold(1e-40, |product, _| product * factor)
-}
-
-#[wasm_bindgen]
-pub fn trust_subnormals() {
-    cpu::matmul::trust_subnormals();
 }
 
 /// What a worker runs. It never returns, and calls no JavaScript.

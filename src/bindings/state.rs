@@ -109,7 +109,9 @@ impl State {
             self.slots.push(Slot::Free(handle + 1));
         }
         self.live_bytes += tensor.unshared_bytes() as u64;
-        let facts = [tensor.dtype() as usize, tensor.device().gpu().is_some().into(), tensor.shape().len()];
+        let dtype = FLOAT_TYPES.iter().position(|&dtype| dtype == tensor.dtype());
+        let facts =
+            [dtype.expect("the table has every type"), (!tensor.device().is_cpu()).into(), tensor.shape().len()];
         self.description.iter_mut().zip(facts.iter().chain(tensor.shape())).for_each(|(slot, fact)| *slot = *fact);
         if let Slot::Free(next) = std::mem::replace(&mut self.slots[handle], Slot::Live(tensor)) {
             self.first_free = next;

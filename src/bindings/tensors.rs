@@ -3,10 +3,10 @@
 use super::state::{State, state};
 use super::{DTYPES, FLOAT_TYPES, SATURATIONS};
 use crate::layout::MAX_RANK;
-use crate::tensor::{Memory, Reading};
 use crate::{Result, Tensor};
-use js_sys::{Array, Function};
+use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::future_to_promise;
 
 /// Whole numbers that JavaScript left in the window as float64. It passes at most `MAX_RANK`.
 pub struct Integers([i64; MAX_RANK], usize);
@@ -43,14 +43,7 @@ pub fn write_window(handle: i32, start: usize, count: usize, from: usize, satura
 /// Where a contiguous wasm tensor's elements start, or 0 for any other tensor.
 #[wasm_bindgen]
 pub fn address_of(handle: i32) -> usize {
-    let state = state();
-    let tensor = state.get(handle);
-    match &tensor.storage.memory {
-        Memory::Cpu(buffer) if tensor.layout.is_contiguous() => {
-            buffer.borrow_mut().as_mut_ptr().expose_provenance() + tensor.layout.offset * tensor.dtype().size()
-        }
-        _ => 0,
-    }
+    state().get(handle).address().unwrap_or(0)
 }
 
 #[wasm_bindgen]
@@ -87,15 +80,24 @@ pub fn slice(handle: i32, axis: f64, start: f64, end: f64) -> Result<i32> {
     state.adopt(result, -1)
 }
 
-/// Reads a GPU tensor. `consume` gets the mapped bytes and where the tensor starts in them, and gives the result.
+/// Reads a GPU tensor. `consume` gets its bytes, and gives the result.
 #[wasm_bindgen]
-pub fn read_gpu(handle: i32, consume: Function) -> Result<js_sys::Promise> {
-    let reading = state().get(handle).read()?;
-    Ok(wasm_bindgen_futures::future_to_promise(async move {
-        let Reading::Pending(readback) = reading else { return Ok(JsValue::UNDEFINED) };
-        readback
-            .finish(|mapped, range| consume.call2(&JsValue::NULL, mapped.as_uint8array(), &range.start.into()))
-            .await?
+pub fn read_gpu(handle: i32, consume: Function) -> Promise {
+    let reading = state().get(handle).read(move |stored| Ok(consume.call1(&JsValue::NULL, &stored.to_js())));
+    future_to_promise(async { reading.await? })
+}
+
+/// Copies a tensor to a device. `adopt` gets the copy's handle while its description is fresh, and gives the result.
+#[wasm_bindgen]
+pub fn copy_to(handle: i32, on_gpu: bool, adopt: Function) -> Result<Promise> {
+    let moving = {
+        let state = state();
+        state.get(handle).to(state.device(on_gpu)?)
+    };
+    Ok(future_to_promise(async move {
+        let moved = moving.await;
+        let handle = state().adopt(moved, -1)?;
+        adopt.call1(&JsValue::NULL, &handle.into())
     }))
 }
 

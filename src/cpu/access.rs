@@ -2,10 +2,10 @@
 
 use super::strided::{self, for_each_run};
 use super::{cast::Cast, disjoint::Disjoint, memory};
-use crate::job::{Data, Input, Output};
+use crate::job::{Input, Output};
 use crate::layout::Layout;
 use crate::{DType, FloatType, Saturate};
-use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 /// Halves that are scattered in memory pass through a buffer of this many, so that they convert as vectors.
 const STAGE: usize = 1024;
@@ -52,15 +52,6 @@ fn dense_offset(layout: &Layout, start: usize, count: usize) -> Option<usize> {
     ((stride == 1 || count == 1) && start % width + count <= width).then(|| layout.locate(start))
 }
 
-impl<'a> Input<'a, [u8]> {
-    pub(super) fn bytes(&self) -> &'a [u8] {
-        match self.data {
-            Data::Buffer(bytes) => bytes,
-            Data::Number(number) => bytes_of(number),
-        }
-    }
-}
-
 /// A tensor's elements, numbered in row-major order.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -71,14 +62,14 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     #[inline(never)]
-    pub fn new(input: &Input<'a, [u8]>) -> Self {
-        Self { bytes: input.bytes(), dtype: input.dtype, layout: *input.layout }
+    pub fn new(input: &Input<'a>) -> Self {
+        Self { bytes: input.data.bytes(), dtype: input.dtype, layout: *input.layout }
     }
 
     /// The same elements, in runs as long as can be.
     #[inline(never)]
-    pub fn flat(input: &Input<'a, [u8]>) -> Self {
-        Self { bytes: input.bytes(), dtype: input.dtype, layout: input.layout.merged() }
+    pub fn flat(input: &Input<'a>) -> Self {
+        Self { bytes: input.data.bytes(), dtype: input.dtype, layout: input.layout.merged() }
     }
 
     /// One run along the last axis.
@@ -96,9 +87,11 @@ impl<'a> Source<'a> {
 
     /// Collects the stored bytes of the elements from `start` on.
     fn gather(&self, start: usize, into: &mut [u8]) {
-        match self.dtype.size() {
-            2 => gather::<u16>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into)),
-            _ => gather::<u32>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into)),
+        match self.dtype {
+            FloatType::Float16 | FloatType::BFloat16 => {
+                gather::<u16>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into))
+            }
+            FloatType::Float32 => gather::<u32>(cast_slice(self.bytes), &self.layout, start, cast_slice_mut(into)),
         }
     }
 
@@ -139,6 +132,7 @@ impl<'a> Source<'a> {
 pub struct Sink<'a> {
     bytes: Disjoint<'a, u8>,
     layout: Layout,
+    dtype: FloatType,
     cast: Cast,
 }
 
@@ -146,7 +140,7 @@ impl<'a> Sink<'a> {
     #[inline(never)]
     pub fn new(output: Output<'_, &'a mut [u8]>, saturate: Saturate) -> Self {
         let cast = Cast { from: DType::FLOAT32, to: DType::Float(output.dtype), saturate };
-        Self { bytes: Disjoint::new(output.buffer), layout: output.layout.merged(), cast }
+        Self { bytes: Disjoint::new(output.buffer), layout: output.layout.merged(), dtype: output.dtype, cast }
     }
 
     /// Whether it stores values of this type as they are.
@@ -182,9 +176,11 @@ impl<'a> Sink<'a> {
     unsafe fn scatter(&self, start: usize, bytes: &[u8]) {
         // SAFETY: the caller owns these elements.
         unsafe {
-            match self.cast.to.size() {
-                2 => scatter::<u16>(&self.bytes, &self.layout, start, cast_slice(bytes)),
-                _ => scatter::<u32>(&self.bytes, &self.layout, start, cast_slice(bytes)),
+            match self.dtype {
+                FloatType::Float16 | FloatType::BFloat16 => {
+                    scatter::<u16>(&self.bytes, &self.layout, start, cast_slice(bytes))
+                }
+                FloatType::Float32 => scatter::<u32>(&self.bytes, &self.layout, start, cast_slice(bytes)),
             }
         }
     }

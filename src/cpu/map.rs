@@ -2,7 +2,6 @@
 
 use super::access::{Sink, Source};
 use super::{math, pool::Team};
-use crate::elementwise::MAX_OPERANDS;
 use crate::job::{Input, Output};
 use crate::layout::Layout;
 use crate::{Elementwise, Result, Saturate};
@@ -14,7 +13,9 @@ const BLOCKS_PER_TASK: usize = 8;
 fn cycles_per_element(op: Elementwise) -> u64 {
     use Elementwise::*;
     match op {
-        Exp | Log | Log1p | Expm1 | Sin | Cos | Tanh | Erf | ErfDerivative | Sigmoid | Gelu | Silu | Pow => 4,
+        Exp | Log | Log1p | Expm1 | Sin | Cos | Tanh | Erf | ErfDerivative | Sigmoid | Gelu | GeluTanh | Silu | Pow => {
+            4
+        }
         _ => 1,
     }
 }
@@ -27,7 +28,7 @@ fn is_transposed(layout: &Layout) -> bool {
     width >= 2 * STRIP && height >= BLOCK / STRIP && stride > 1 && row_stride == 1
 }
 
-pub fn map(op: Elementwise, saturate: Saturate, inputs: &[Input<[u8]>], output: Output<&mut [u8]>) -> Result<()> {
+pub fn map(op: Elementwise, saturate: Saturate, inputs: &[Input], output: Output<&mut [u8]>) -> Result<()> {
     let (whole, size) = (output.layout, output.layout.size());
     if size < 2 * BLOCK || !(is_transposed(whole) || inputs.iter().any(|input| is_transposed(input.layout))) {
         return map_blocks(op, inputs, &Sink::new(output, saturate), size);
@@ -41,8 +42,8 @@ pub fn map(op: Elementwise, saturate: Saturate, inputs: &[Input<[u8]>], output: 
     })
 }
 
-fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize) -> Result<()> {
-    let mut sources = [const { None }; MAX_OPERANDS];
+fn map_blocks(op: Elementwise, inputs: &[Input], sink: &Sink, size: usize) -> Result<()> {
+    let mut sources = [const { None }; Elementwise::MAX_OPERANDS];
     sources.iter_mut().zip(inputs).for_each(|(source, input)| *source = Some(Source::flat(input)));
     let moved = sources[0].as_ref().filter(|source| op == Elementwise::Copy && sink.keeps(source.dtype));
     let block = BLOCK.min(size.next_multiple_of(4));
@@ -63,7 +64,7 @@ fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize)
                 unsafe { sink.copy(source, start, count, result) };
                 continue;
             }
-            let mut operands = [&[][..]; MAX_OPERANDS];
+            let mut operands = [&[][..]; Elementwise::MAX_OPERANDS];
             for ((operand, source), spare) in
                 operands.iter_mut().zip(sources.iter().flatten()).zip(spares.chunks_mut(block))
             {
@@ -87,7 +88,7 @@ fn map_blocks(op: Elementwise, inputs: &[Input<[u8]>], sink: &Sink, size: usize)
     })
 }
 
-pub fn take(table: &Input<[u8]>, rows: &[u32], sink: &Sink, size: usize) -> Result<()> {
+pub fn take(table: &Input, rows: &[u32], sink: &Sink, size: usize) -> Result<()> {
     let (width, source) = (size / rows.len(), Source::flat(table));
     let block = BLOCK.min(size);
     Team::new(size as u64 / 2).run_with_scratch(size.div_ceil(block), block, &|task, values| {

@@ -2,8 +2,9 @@
 
 use super::access::{Sink, Source};
 use super::math::{self, update, update_with, vectors};
+use super::scratch::{carve, carved_size};
 use super::{pool::Team, reduce::along, simd::*};
-use crate::job::{Input, Normalization};
+use crate::job::{Input, Normalization, RowFunction};
 use crate::{Reduction, Result};
 use bytemuck::cast;
 
@@ -21,46 +22,71 @@ fn sum_of_squares(values: &[f32]) -> f64 {
     (low + high).lanes().iter().sum()
 }
 
+/// Subtracts the row's mean, and returns what the row was multiplied by to keep the differences within range.
+fn centre(row: &mut [f32], width: usize) -> f64 {
+    let mean = along(Reduction::Sum, 0.0, &row[..width]) / width as f64;
+    let shrink = if mean.abs() > 1e30 { 0.5 } else { 1.0 };
+    // In two parts, so that a mean far from zero costs the differences no digits.
+    let high = (mean * shrink) as f32;
+    let low = (mean * shrink - f64::from(high)) as f32;
+    update(row, |x| x * shrink as f32 - high - low);
+    shrink
+}
+
 /// `row` holds `width` values and padding.
-fn normalize_row(kind: Normalization, eps: f32, row: &mut [f32], width: usize) {
-    if kind == Normalization::Softmax {
-        row[width..].fill(f32::NEG_INFINITY);
+fn normalize_row(function: RowFunction, eps: f64, row: &mut [f32], width: usize) {
+    let pad = |row: &mut [f32], value: f32| row[width..].iter_mut().take(3).for_each(|x| *x = value);
+    if function == RowFunction::Softmax {
+        pad(row, f32::NEG_INFINITY);
         math::weigh_scores(row, math::largest(row, f32::NEG_INFINITY));
         return math::scale(row, share_factor(along(Reduction::Sum, 0.0, row) as f32));
     }
-    if kind == Normalization::Layer {
-        // In two parts, so that a mean far from zero costs the differences no digits.
-        let mean = along(Reduction::Sum, 0.0, &row[..width]) / width as f64;
-        let (high, low) = (mean as f32, (mean - f64::from(mean as f32)) as f32);
-        update(row, |x| x - high - low);
+    let eps = if function == RowFunction::LayerNorm { eps * centre(row, width).powi(2) } else { eps };
+    pad(row, 0.0);
+    let squares = sum_of_squares(row);
+    let square = match function {
+        RowFunction::UnitLength if squares < eps * eps => eps * eps,
+        RowFunction::UnitLength => squares,
+        _ => squares / width as f64 + eps,
+    };
+    let mut factor = square.sqrt().recip();
+    // The factor for a row at either end of float32's range is itself beyond that range, so it is applied in two steps.
+    if !(1e-30..1e30).contains(&factor) {
+        let step = if factor > 1.0 { (1u64 << 60) as f32 } else { 1.0 / (1u64 << 60) as f32 };
+        math::scale(row, step);
+        factor /= f64::from(step);
     }
-    row[width..].fill(0.0);
-    math::scale(row, (sum_of_squares(row) / width as f64 + f64::from(eps)).sqrt().recip() as f32);
+    math::scale(row, factor as f32);
 }
 
-pub fn normalize(kind: Normalization, eps: f32, inputs: &[Input<[u8]>], sink: &Sink) -> Result<()> {
-    let source = Source::flat(&inputs[0]);
-    let (size, width) = (source.layout.size(), inputs[0].layout.axis_from_end(1).0);
+pub fn normalize(x: &Input, how: &Normalization, sink: &Sink) -> Result<()> {
+    /// Rows that need no padding are loaded and stored about this many elements at a time.
+    const BLOCK: usize = 2048;
+    let source = Source::flat(x);
+    let (size, width) = (source.layout.size(), x.layout.axis_from_end(1).0);
     let (rows, padded) = (size / width, width.next_multiple_of(4));
     let team = Team::new(size as u64 * 2);
     let span = rows.div_ceil(if team.threads == 1 { 1 } else { team.threads * 4 });
+    let together = if width == padded { (BLOCK / width).clamp(1, span) } else { 1 };
+    let parts = [together * padded, how.weight.map_or(0, |_| padded), how.bias.map_or(0, |_| padded)];
 
-    team.run_with_scratch(rows.div_ceil(span), padded.saturating_mul(inputs.len()), &|task, scratch| {
-        let (row, parameters) = scratch.split_at_mut(padded);
-        for (input, values) in inputs[1..].iter().zip(parameters.chunks_mut(padded)) {
-            Source::new(input).load(0, &mut values[..width]);
+    team.run_with_scratch(rows.div_ceil(span), carved_size(&parts), &|task, scratch| {
+        let ([block, weight, bias], _) = carve(scratch, parts);
+        for (input, values) in [(&how.weight, &mut *weight), (&how.bias, &mut *bias)] {
+            input.as_ref().inspect(|input| Source::new(input).load(0, &mut values[..width]));
         }
-        for index in task * span..rows.min((task + 1) * span) {
-            source.load(index * width, &mut row[..width]);
-            normalize_row(kind, eps, row, width);
-            if kind != Normalization::Softmax {
-                update_with(row, parameters, |x, weight| x * weight);
-            }
-            if kind == Normalization::Layer {
-                update_with(row, &parameters[padded..], |x, bias| x + bias);
+        let end = rows.min((task + 1) * span);
+        for first in (task * span..end).step_by(together) {
+            let count = together.min(end - first);
+            source.load(first * width, &mut block[..count * width]);
+            for row in block.chunks_exact_mut(padded).take(count) {
+                normalize_row(how.function, how.eps.into(), row, width);
+                // Without a weight or a bias, its part of the scratch is empty.
+                update_with(row, weight, |x, weight| x * weight);
+                update_with(row, bias, |x, bias| x + bias);
             }
             // SAFETY: each task has its own rows.
-            unsafe { sink.store(index * width, &row[..width]) };
+            unsafe { sink.store(first * width, &block[..count * width]) };
         }
     })
 }

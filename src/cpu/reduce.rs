@@ -64,7 +64,7 @@ fn across(op: Reduction, totals: &mut [[D; 2]], values: &[f32]) {
     })
 }
 
-pub fn reduce(op: Reduction, kept: usize, input: &Input<[u8]>, sink: &Sink) -> Result<()> {
+pub fn reduce(op: Reduction, kept: usize, input: &Input, sink: &Sink) -> Result<()> {
     let (outer, inner) = (input.layout.axes(0..kept).merged(), input.layout.axes(kept..input.layout.rank()).merged());
     let (outputs, terms) = (outer.size(), inner.size());
     // Vectors run across the outputs when those lie closer together than the terms do, or the terms are few.

@@ -28,7 +28,7 @@ fn replace_least(heap: &mut [i64], entry: i64) {
     heap[at] = entry;
 }
 
-pub fn topk(k: usize, input: &Input<[u8]>, sink: &Sink) -> Result<()> {
+pub fn topk(k: usize, input: &Input, sink: &Sink) -> Result<()> {
     let source = Source::flat(input);
     let (size, width) = (source.layout.size(), input.layout.axis_from_end(1).0);
     Team::new(size as u64).run_with_scratch(size / width, BLOCK + 2 * k, &|row, scratch| {

@@ -1,193 +1,186 @@
-//! One run of a kernel, built up piece by piece. Constants shape the shader's text; parameters travel in
-//! its uniform, whose WGSL struct is written from their names.
+//! One run of a kernel: its inputs, its axes and its parameters.
 
-use super::Buffer;
-use super::pipelines::Key;
-use crate::elementwise::MAX_OPERANDS;
+use super::batch::{Blocks, Recorded};
+use super::buffer::Buffer;
+use super::pipelines::PARAMETER_BYTES;
+use super::variant::{Kernel, Load, MAX_INPUTS, Role, Variant};
 use crate::job::{Data, Input, Output};
 use crate::layout::{CAPACITY, Layout};
-use crate::{Elementwise, FloatType, Saturate};
+use crate::{FloatType, Result, Saturate};
+use bytemuck::{Pod, Zeroable};
 
-pub const MAX_PARAMETERS: usize = 24;
-const MAX_CONSTANTS: usize = 16;
-const AXIS_WORDS: usize = 8;
-
-pub struct Kernel {
-    /// Tells it from the others in the pipeline cache.
-    pub id: u16,
-    pub files: &'static [&'static str],
-    /// How many of its inputs are factors of a product.
-    pub factors: usize,
+/// Mirrors `Axis` in `shaders/entry.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Axis {
+    strides: [u32; 4],
+    length: u32,
+    out_stride: u32,
+    padding: [u32; 2],
 }
 
-/// How a shader reads an input.
-#[derive(Clone, Copy, PartialEq, Default)]
-pub enum Encoding {
-    Float16,
-    BFloat16,
-    Float32,
-    /// As `vec4<f16>`.
-    NativeFloat16,
-    /// By `unpack2x16float`.
-    UnpackedFloat16,
-    #[default]
-    Number,
+/// Mirrors `Call` in `shaders/entry.wgsl`, with which every kernel's parameters start.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Call {
+    first_group: u32,
+    end_group: u32,
+    rank: u32,
+    out_offset: u32,
+    out_limit: u32,
+    out_reach: u32,
+    padding: [u32; 2],
+    inputs: [[u32; 4]; MAX_INPUTS],
+    axes: [Axis; CAPACITY],
 }
 
-impl Encoding {
-    pub fn flags(self) -> &'static [(&'static str, usize)] {
-        match self {
-            Self::Float16 => &[("PACKED", 1), ("FLOAT16", 1)],
-            Self::BFloat16 => &[("PACKED", 1), ("BFLOAT16", 1)],
-            Self::Float32 => &[("FLOAT32", 1)],
-            Self::NativeFloat16 => &[("NATIVE", 1)],
-            Self::UnpackedFloat16 => &[("PACKED", 1), ("UNPACK", 1)],
-            Self::Number => &[("NUMBER", 1)],
+/// The rest of a kernel's `struct Parameters`, as `parameters!` writes it.
+pub struct Parameters<'a> {
+    pub values: &'a [usize],
+    /// How the shader must declare them. Only debug builds keep this, to check it.
+    pub declaration: &'static str,
+}
+
+/// Gives the values of a shader's `struct Parameters`, by name and in its order.
+macro_rules! parameters {
+    ($($name:ident $(: $value:expr)?),* $(,)?) => {
+        $crate::gpu::dispatch::Parameters {
+            values: &[$({ $(let $name = $value;)? $name }),*],
+            declaration: if cfg!(debug_assertions) {
+                concat!("struct Parameters {\ncall: Call,\n", $(stringify!($name), ": u32,\n",)* "}")
+            } else {
+                ""
+            },
         }
-    }
+    };
+}
+pub(super) use parameters;
+
+/// A float's bits, as a parameter.
+pub fn bits(value: f32) -> usize {
+    value.to_bits() as usize
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Bound<'a> {
-    pub name: &'static str,
-    pub encoding: Encoding,
-    pub buffer: Option<&'a Buffer>,
-}
+/// What an invocation that computes a few elements costs, in multiply-adds.
+const WORK_PER_INVOCATION: u64 = 64;
 
 pub struct Dispatch<'a> {
-    pub kernel: &'static Kernel,
-    pub formula: Elementwise,
-    pub out_dtype: FloatType,
+    variant: Variant,
+    call: Call,
     out: &'a Buffer,
-    inputs: ([Bound<'a>; MAX_OPERANDS], usize),
-    constants: ([(&'static str, usize); MAX_CONSTANTS], usize),
-    parameter_names: ([[&'static str; 2]; MAX_PARAMETERS], usize),
-    words: [u32; MAX_PARAMETERS + CAPACITY * AXIS_WORDS],
-    rank: usize,
+    buffers: [Option<&'a Buffer>; MAX_INPUTS],
+    inputs: usize,
 }
 
-#[inline(always)]
-fn push<T, const N: usize>((items, count): &mut ([T; N], usize), item: T) {
-    items[*count] = item;
-    *count += 1;
-}
-
-// Out of line, since each kernel calls these a dozen times.
 impl<'a> Dispatch<'a> {
     /// `in_quads` says that the kernel writes four aligned elements at a time, counted from the output's start.
     #[inline(never)]
-    pub fn new(
-        kernel: &'static Kernel,
-        threads: usize,
-        output: &Output<&'a Buffer>,
-        in_quads: bool,
-        saturate: Saturate,
-    ) -> Self {
-        let mut dispatch = Self {
+    pub fn new(kernel: Kernel, output: &Output<&'a Buffer>, in_quads: bool) -> Self {
+        let variant = Variant {
             kernel,
-            formula: Elementwise::Copy,
-            out_dtype: output.dtype,
-            out: output.buffer,
-            inputs: Default::default(),
-            constants: Default::default(),
-            parameter_names: Default::default(),
-            words: [0; _],
-            rank: 0,
+            output: output.dtype,
+            in_quads: in_quads && output.layout.offset.is_multiple_of(4),
+            subgroups: output.buffer.gpu.has_subgroups() && kernel.gains_from_subgroups(),
+            inputs: [None; _],
         };
-        dispatch.constants_are(&[
-            ("THREADS", threads),
-            ("QUADS", (in_quads && output.layout.offset.is_multiple_of(4)).into()),
-        ]);
-        let (limit, reach) = (output.dtype.max().to_bits() as usize, saturate.reach() as usize);
-        dispatch.parameters(&[("out_offset", output.layout.offset), ("out_limit", limit), ("out_reach", reach)]);
-        dispatch
+        let call =
+            Call { out_offset: output.layout.offset as u32, out_limit: output.dtype.max().to_bits(), ..Call::zeroed() };
+        Self { variant, call, out: output.buffer, buffers: [None; _], inputs: 0 }
     }
 
-    pub fn inputs(&self) -> &[Bound<'a>] {
-        &self.inputs.0[..self.inputs.1]
-    }
-
-    pub fn constants(&self) -> &[(&'static str, usize)] {
-        &self.constants.0[..self.constants.1]
-    }
-
-    pub fn parameter_names(&self) -> &[[&'static str; 2]] {
-        &self.parameter_names.0[..self.parameter_names.1]
-    }
-
-    #[inline(never)]
-    pub fn constants_are(&mut self, constants: &[(&'static str, usize)]) -> &mut Self {
-        constants.iter().for_each(|&constant| push(&mut self.constants, constant));
+    pub fn saturate(&mut self, saturate: Saturate) -> &mut Self {
+        self.call.out_reach = saturate.reach();
         self
     }
 
+    /// Binds an input, which is read exactly.
     #[inline(never)]
-    pub fn parameters(&mut self, parameters: &[(&'static str, usize)]) -> &mut Self {
-        parameters.iter().for_each(|&(name, value)| self.parameter("", name, value));
+    pub fn input(&mut self, role: Role, input: &Input<'a>) -> &mut Self {
+        let load = match input.dtype {
+            FloatType::Float16 => Load::Float16,
+            FloatType::BFloat16 => Load::BFloat16,
+            FloatType::Float32 => Load::Float32,
+        };
+        self.bind(role, load, input.data, input.layout)
+    }
+
+    #[inline(never)]
+    pub fn optional(&mut self, role: Role, input: &Option<Input<'a>>) -> &mut Self {
+        input.as_ref().map(|input| self.input(role, input));
         self
     }
 
+    /// Binds a factor of a product, whose float16 the GPU may widen itself, since NaN payloads don't matter.
     #[inline(never)]
-    pub fn parameter(&mut self, owner: &'static str, name: &'static str, value: usize) {
-        self.words[self.parameter_names.1] = value as u32;
-        push(&mut self.parameter_names, [owner, name]);
+    pub fn factor(&mut self, role: Role, input: &Input<'a>) -> &mut Self {
+        let traits = self.out.gpu.traits();
+        if input.dtype != FloatType::Float16 || !traits.exact_widening {
+            return self.input(role, input);
+        }
+        self.bind(role, if traits.f16 { Load::NativeFloat16 } else { Load::UnpackedFloat16 }, input.data, input.layout)
     }
 
-    /// Binds an input, with its offset as the parameter `<name>_offset`. A number's bits take the offset's place.
     #[inline(never)]
-    pub fn input(&mut self, name: &'static str, input: &Input<'a, Buffer>) -> &mut Self {
-        let traits = self.out.gpu.0.traits.get();
-        let is_factor = self.inputs.1 < self.kernel.factors;
-        let encoding = match input.dtype {
-            FloatType::Float16 if is_factor && traits.exact_widening && traits.f16 => Encoding::NativeFloat16,
-            FloatType::Float16 if is_factor && traits.exact_widening => Encoding::UnpackedFloat16,
-            dtype => [Encoding::Float16, Encoding::BFloat16, Encoding::Float32][dtype as usize],
+    fn bind(&mut self, role: Role, load: Load, data: Data<'a>, layout: &Layout) -> &mut Self {
+        // A number's bits take the place of the offset.
+        let (load, offset) = match data {
+            Data::Number(number) => (Load::Number, bits(*number)),
+            Data::Bytes(_) | Data::Buffer(_) => (load, layout.offset),
         };
-        let (bound, offset) = match input.data {
-            Data::Buffer(buffer) => (Bound { name, encoding, buffer: Some(buffer) }, input.layout.offset),
-            Data::Number(number) => (Bound { name, ..Bound::default() }, number.to_bits() as usize),
-        };
-        push(&mut self.inputs, bound);
-        self.parameter(name, "_offset", offset);
+        let [last, second_last] = [1, 2].map(|back| layout.axis_from_end(back).1);
+        self.call.inputs[self.inputs] = [offset, last, second_last, 0].map(|word| word as u32);
+        (self.variant.inputs[self.inputs], self.buffers[self.inputs]) = (Some((role, load)), data.buffer());
+        self.inputs += 1;
         self
     }
 
-    /// Appends the axes of up to four inputs and then, if `has_output`, of the output. The first gives the lengths.
+    /// Appends axes, with their strides in up to four inputs and perhaps in the output. The first gives the lengths.
     #[inline(never)]
-    pub fn axes(&mut self, layouts: &[Layout], has_output: bool) -> &mut Self {
-        for (axis, &length) in layouts[0].shape.iter().enumerate() {
-            let words = &mut self.words[MAX_PARAMETERS + self.rank * AXIS_WORDS..][..AXIS_WORDS];
-            words[MAX_OPERANDS] = length as u32;
-            for (index, layout) in layouts.iter().enumerate() {
-                words[if has_output && index + 1 == layouts.len() { MAX_OPERANDS + 1 } else { index }] =
-                    layout.strides[axis] as u32;
+    pub fn axes(&mut self, inputs: &[Layout], out: Option<&Layout>) -> &mut Self {
+        for (index, &length) in inputs[0].shape.iter().enumerate() {
+            let axis = &mut self.call.axes[self.call.rank as usize];
+            (axis.length, axis.out_stride) = (length as u32, out.map_or(0, |out| out.strides[index] as u32));
+            axis.strides.iter_mut().zip(inputs).for_each(|(stride, input)| *stride = input.strides[index] as u32);
+            self.call.rank += 1;
+        }
+        self
+    }
+
+    /// As `run`, with as many workgroups as give each of `count` short tasks one invocation.
+    #[inline(never)]
+    pub fn run_invocations(&mut self, count: usize, parameters: Parameters) -> Result<()> {
+        let threads = self.variant.kernel.threads();
+        self.run(count.div_ceil(threads), threads as u64 * WORK_PER_INVOCATION, parameters)
+    }
+
+    /// Records `groups` workgroups, each of which costs about `work` multiply-adds. Where that is too much for one
+    /// submission, they are spread over several.
+    #[inline(never)]
+    pub fn run(&mut self, groups: usize, work: u64, parameters: Parameters) -> Result<()> {
+        let (link, mut scheduler) = (self.out.gpu.link(), self.out.gpu.scheduler());
+        debug_assert!(self.variant.source()?.contains(parameters.declaration), "{}", parameters.declaration);
+        let pipeline = scheduler.pipeline(link, &self.variant)?;
+        let mut words = [0u32; PARAMETER_BYTES / 4];
+        let own_words = &mut words[size_of::<Call>() / 4..][..parameters.values.len()];
+        own_words.iter_mut().zip(parameters.values).for_each(|(word, value)| *word = *value as u32);
+
+        let step = (scheduler.work_budget / work.max(1)).clamp(1, groups as u64) as usize;
+        for first in (0..groups).step_by(step) {
+            let count = step.min(groups - first);
+            (self.call.first_group, self.call.end_group) = (first as u32, (first + count) as u32);
+            words[..size_of::<Call>() / 4].copy_from_slice(bytemuck::cast_slice(&[self.call]));
+            scheduler.reserve(link, count as u64 * work);
+
+            let (outcome, mut blocks) = (&scheduler.batch.outcome, Blocks::default());
+            // The output counts too: the rest of it may stay as it is.
+            for (slot, buffer) in blocks.iter_mut().zip([&self.out].into_iter().chain(self.buffers.iter().flatten())) {
+                outcome.build_on(&buffer.written.borrow());
+                *slot = Some(buffer.block.clone());
             }
-            self.rank += 1;
+            self.out.written.replace(outcome.clone());
+            let recorded = Recorded { pipeline: pipeline.clone(), blocks, groups: count as u32 };
+            scheduler.record(link, recorded, bytemuck::cast_ref(&words));
         }
-        self
-    }
-
-    /// Records the dispatch, with as many workgroups as give each of `count` tasks one invocation.
-    pub fn run_invocations(&mut self, count: usize) {
-        self.run(count.div_ceil(self.constants.0[0].1));
-    }
-
-    #[inline(never)]
-    pub fn run(&mut self, groups: usize) {
-        self.parameter("", "groups", groups);
-        let mut key: Key = [0; _];
-        let mut buffers = [None; 1 + MAX_OPERANDS];
-        (key[0], key[1], key[2], buffers[0]) =
-            (self.kernel.id, self.formula as u16, self.out_dtype as u16, Some(self.out));
-        for (index, input) in self.inputs().iter().enumerate() {
-            (key[3 + index], buffers[1 + index]) = (1 + input.encoding as u16, input.buffer);
-        }
-        key[3 + MAX_OPERANDS..].iter_mut().zip(self.constants()).for_each(|(slot, (_, value))| *slot = *value as u16);
-
-        let gpu = &*self.out.gpu.0;
-        let state = &mut *gpu.state.borrow_mut();
-        let pipeline = state.pipeline(gpu, &key, buffers.iter().flatten().count() - 1, &|| self.source());
-        let words = &self.words[..MAX_PARAMETERS + self.rank * AXIS_WORDS];
-        state.record(gpu, pipeline, &buffers, bytemuck::cast_slice(words), groups as u32);
+        link.check()
     }
 }

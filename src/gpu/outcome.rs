@@ -2,55 +2,15 @@
 //! submission has an outcome, which fails with any outcome that it builds on; a tensor is spoiled if the outcome
 //! that last wrote it failed.
 
-use crate::error::{ensure, error};
+use super::link::Link;
+use crate::error::error;
 use crate::{Error, Result};
 use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
-
-/// Wakes every waiting read when anything happens.
-#[derive(Default)]
-pub struct Signal {
-    is_lost: AtomicBool,
-    waiting: Mutex<Vec<Waker>>,
-}
-
-impl Signal {
-    pub fn listen(&self, waker: &Waker) {
-        if let Ok(mut waiting) = self.waiting.lock() {
-            waiting.push(waker.clone());
-        }
-    }
-
-    pub fn wake_all(&self) {
-        let waiting = self.waiting.lock().map(|mut waiting| std::mem::take(&mut *waiting));
-        waiting.into_iter().flatten().for_each(Waker::wake);
-    }
-
-    pub fn report_loss(&self) {
-        self.is_lost.store(true, Relaxed);
-        self.wake_all();
-    }
-
-    pub fn check(&self) -> Result<()> {
-        ensure!(
-            !self.is_lost.load(Relaxed),
-            DeviceLost,
-            "the GPU device was lost, with its tensors; call init() and make them again"
-        );
-        Ok(())
-    }
-}
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
-        self.wake_all();
-    }
-}
+use std::task::{Context, Poll, Waker};
+use wgpu::ErrorFilter;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -98,33 +58,34 @@ struct Watched {
 #[derive(Default)]
 pub struct Outcomes(VecDeque<Watched>);
 
-/// Error scopes, which are never left open while the caller's own code could use the device.
-pub struct Watch([wgpu::ErrorScopeGuard; 2]);
-
-impl Watch {
-    #[inline(never)]
-    pub fn begin(device: &wgpu::Device) -> Self {
-        Self(
-            [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::OutOfMemory]
-                .map(|filter| device.push_error_scope(filter)),
-        )
-    }
-}
-
 impl Outcomes {
-    /// Has `outcome` stand for all that the device was asked since `watch` began.
-    #[inline(never)]
-    pub fn record(&mut self, watch: Watch, step: Step, outcome: Rc<Outcome>) {
-        let scopes = watch.0.into_iter().rev().map(|scope| Box::pin(scope.pop()) as Scope).collect();
-        self.0.push_back(Watched { outcome, step, scopes, error: None });
+    /// Runs calls of wgpu, for whose success `outcome` then stands. The error scopes around them are never left open
+    /// while the user's own code could use the device.
+    pub fn watch<T>(&mut self, link: &Link, step: Step, outcome: Rc<Outcome>, calls: impl FnOnce() -> T) -> Result<T> {
+        let (mut calls, mut result) = (Some(calls), None);
+        self.in_scopes(link, step, outcome, &mut || result = calls.take().map(|calls| calls()))?;
+        result.ok_or_else(|| link.lose())
     }
 
-    /// Settles what the device has answered, and returns whether any of that failed. `signal` hears of the rest.
-    pub fn settle(&mut self, signal: &Arc<Signal>) -> bool {
-        let (waker, mut any_failed) = (Waker::from(signal.clone()), false);
+    #[inline(never)]
+    fn in_scopes(&mut self, link: &Link, step: Step, outcome: Rc<Outcome>, calls: &mut dyn FnMut()) -> Result<()> {
+        let scopes = link.call(|| {
+            let filters = [ErrorFilter::Validation, ErrorFilter::OutOfMemory, ErrorFilter::Internal];
+            let guards = filters.map(|filter| link.device.push_error_scope(filter));
+            calls();
+            guards.into_iter().rev().map(|guard| Box::pin(guard.pop()) as Scope).collect()
+        })?;
+        self.0.push_back(Watched { outcome, step, scopes, error: None });
+        Ok(())
+    }
+
+    /// Settles what the device has answered, and returns whether any of that failed. The link's signal hears of the rest.
+    pub fn settle(&mut self, link: &Link) -> bool {
+        let (waker, mut any_failed) = (Waker::from(link.signal.clone()), false);
         while let Some(watched) = self.0.front_mut() {
             while let Some(scope) = watched.scopes.last_mut() {
-                let Poll::Ready(answer) = scope.as_mut().poll(&mut Context::from_waker(&waker)) else {
+                let Ok(Poll::Ready(answer)) = link.call(|| scope.as_mut().poll(&mut Context::from_waker(&waker)))
+                else {
                     return any_failed;
                 };
                 watched.scopes.pop();
@@ -141,8 +102,10 @@ impl Outcomes {
 
 fn describe(error: wgpu::Error, step: Step) -> Error {
     match error {
-        wgpu::Error::Validation { description, .. } if step == Step::Work => {
-            error!(Unsupported, "the GPU refused the work ({description}); use the \"wasm\" device")
+        wgpu::Error::Validation { description, .. } | wgpu::Error::Internal { description, .. }
+            if step == Step::Work =>
+        {
+            error!(Unsupported, "the GPU refused the work ({description}); run it on the CPU")
         }
         _ => error!(
             OutOfMemory,

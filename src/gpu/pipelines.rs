@@ -1,13 +1,13 @@
 //! The cache of compiled kernels.
 
-use super::batch::PARAMETER_BYTES;
-use super::device::{Shared, State};
-use super::outcome::{Outcome, Step, Watch};
-use crate::elementwise::MAX_OPERANDS;
+use super::link::Link;
+use super::outcome::{Outcome, Outcomes, Step};
+use super::variant::{MAX_INPUTS, Variant};
+use crate::Result;
 use std::rc::Rc;
 
-/// All that a shader's text depends on.
-pub type Key = [u16; 24];
+/// The size of the uniform binding, which holds one dispatch's parameters.
+pub const PARAMETER_BYTES: usize = 512;
 
 pub struct Pipeline {
     pub raw: wgpu::ComputePipeline,
@@ -15,13 +15,15 @@ pub struct Pipeline {
     pub creation: Rc<Outcome>,
 }
 
+#[derive(Default)]
 pub struct Pipelines {
     /// By the number of input buffers, so that kernels share bind groups.
-    layouts: Vec<(wgpu::BindGroupLayout, wgpu::PipelineLayout)>,
-    /// In the order of their keys.
-    compiled: Vec<(Key, Rc<Pipeline>)>,
+    layouts: [Option<(wgpu::BindGroupLayout, wgpu::PipelineLayout)>; MAX_INPUTS + 1],
+    /// Each use moves one toward the end, where the search starts.
+    compiled: Vec<(Variant, Rc<Pipeline>)>,
 }
 
+/// The parameters come first, then the output, then the inputs.
 fn binding(index: u32) -> wgpu::BindGroupLayoutEntry {
     let is_uniform = index == 0;
     let ty = wgpu::BindingType::Buffer {
@@ -36,48 +38,46 @@ fn binding(index: u32) -> wgpu::BindGroupLayoutEntry {
     wgpu::BindGroupLayoutEntry { binding: index, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
 }
 
-impl Pipelines {
-    pub fn new(device: &wgpu::Device) -> Self {
-        let (mut entries, mut layouts) = (vec![binding(0)], Vec::new());
-        while layouts.len() <= MAX_OPERANDS {
-            entries.push(binding(entries.len() as u32));
-            let bindings =
-                device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-            let descriptor = wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts: &[Some(&bindings)],
-                immediate_size: 0,
-            };
-            let layout = device.create_pipeline_layout(&descriptor);
-            layouts.push((bindings, layout));
-        }
-        Self { layouts, compiled: Vec::new() }
-    }
-
-    pub fn forget_failed(&mut self) {
-        self.compiled.retain(|(_, pipeline)| pipeline.creation.check().is_ok());
-    }
+fn create_layouts(device: &wgpu::Device, inputs: usize) -> (wgpu::BindGroupLayout, wgpu::PipelineLayout) {
+    let entries = &(0..2 + inputs as u32).map(binding).collect::<Vec<_>>();
+    let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+    let descriptor =
+        wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&bindings)], immediate_size: 0 };
+    let layout = device.create_pipeline_layout(&descriptor);
+    (bindings, layout)
 }
 
-impl State {
-    pub fn pipeline(&mut self, gpu: &Shared, key: &Key, inputs: usize, source: &dyn Fn() -> String) -> Rc<Pipeline> {
-        let Pipelines { layouts, compiled } = &mut self.pipelines;
-        let index = compiled.binary_search_by(|(known, _)| known.cmp(key)).unwrap_or_else(|index| {
-            let (watch, creation, (bindings, layout)) =
-                (Watch::begin(&gpu.device), Rc::new(Outcome::default()), &layouts[inputs]);
-            let source = wgpu::ShaderSource::Wgsl(source().into());
-            let raw = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+impl Pipelines {
+    pub fn find(&mut self, variant: &Variant) -> Option<Rc<Pipeline>> {
+        let index = self.compiled.iter().rposition(|(known, _)| known == variant)?;
+        let last = self.compiled.len() - 1;
+        self.compiled.swap(index, (index + last).div_ceil(2));
+        Some(self.compiled[(index + last).div_ceil(2)].1.clone())
+    }
+
+    pub fn compile(&mut self, link: &Link, outcomes: &mut Outcomes, variant: &Variant) -> Result<Rc<Pipeline>> {
+        let (source, inputs, device) =
+            (wgpu::ShaderSource::Wgsl(variant.source()?.into()), variant.buffers(), &link.device);
+        let creation = Rc::<Outcome>::default();
+        let (raw, bindings) = outcomes.watch(link, Step::Work, creation.clone(), || {
+            let (bindings, layout) = self.layouts[inputs].get_or_insert_with(|| create_layouts(device, inputs));
+            let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
                 layout: Some(layout),
-                module: &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
                 entry_point: Some("main"),
                 compilation_options: Default::default(),
                 cache: None,
             });
-            self.outcomes.record(watch, Step::Work, creation.clone());
-            compiled.insert(index, (*key, Rc::new(Pipeline { raw, bindings: bindings.clone(), creation })));
-            index
-        });
-        compiled[index].1.clone()
+            (raw, bindings.clone())
+        })?;
+        let pipeline = Rc::new(Pipeline { raw, bindings, creation });
+        self.compiled.push((*variant, pipeline.clone()));
+        Ok(pipeline)
+    }
+
+    /// A driver may fail to compile for a passing reason, so the next use tries again.
+    pub fn forget_failed(&mut self) {
+        self.compiled.retain(|(_, pipeline)| pipeline.creation.check().is_ok());
     }
 }

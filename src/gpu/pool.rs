@@ -1,7 +1,8 @@
 //! GPU buffers that tensors have given back, kept for the next tensors of their size.
 
-use super::device::{Shared, State};
-use super::outcome::{Outcome, Step, Watch};
+use super::link::Link;
+use super::outcome::{Outcome, Outcomes, Step};
+use crate::Result;
 use std::cell::Cell;
 use std::rc::Rc;
 use wgpu::BufferUsages;
@@ -28,8 +29,9 @@ pub struct Block {
     is_mappable: bool,
 }
 
-#[derive(Default)]
 pub struct Pool {
+    /// The size of the largest buffer.
+    limit: usize,
     idle: Vec<Rc<Block>>,
     idle_bytes: usize,
     last_id: u32,
@@ -42,55 +44,69 @@ fn block_size(bytes: usize, purpose: Purpose, limit: usize) -> usize {
     bytes.max(1).next_multiple_of(grain).min(limit)
 }
 
-impl State {
-    pub fn take_block(&mut self, gpu: &Shared, bytes: usize, purpose: Purpose, limit: usize) -> Rc<Block> {
-        let (bytes, is_mappable) = (block_size(bytes, purpose, limit), purpose == Purpose::Readback);
-        let found = self.pool.idle.iter().rposition(|block| {
-            let would_overtake = purpose == Purpose::Upload && self.batch.uses(block);
+impl Pool {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, idle: Vec::new(), idle_bytes: 0, last_id: 0 }
+    }
+
+    /// An idle block. An upload gets none that the batch numbered `open_batch` uses.
+    pub fn reuse(&mut self, bytes: usize, purpose: Purpose, open_batch: u64) -> Option<Rc<Block>> {
+        let (bytes, is_mappable) = (block_size(bytes, purpose, self.limit), purpose == Purpose::Readback);
+        let index = self.idle.iter().rposition(|block| {
+            let would_overtake = purpose == Purpose::Upload && block.last_batch.get() == open_batch;
             block.bytes == bytes && block.is_mappable == is_mappable && !would_overtake
-        });
-        if let Some(index) = found {
-            self.pool.idle_bytes -= bytes;
-            return self.pool.idle.remove(index);
-        }
+        })?;
+        self.idle_bytes -= bytes;
+        Some(self.idle.remove(index))
+    }
+
+    pub fn create(
+        &mut self,
+        link: &Link,
+        outcomes: &mut Outcomes,
+        bytes: usize,
+        purpose: Purpose,
+    ) -> Result<Rc<Block>> {
+        let (bytes, is_mappable) = (block_size(bytes, purpose, self.limit), purpose == Purpose::Readback);
         let usage = BufferUsages::COPY_DST
             | if is_mappable { BufferUsages::MAP_READ } else { BufferUsages::STORAGE | BufferUsages::COPY_SRC };
-        let (watch, allocation) = (Watch::begin(&gpu.device), Rc::new(Outcome::default()));
-        let raw = gpu.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: bytes as u64,
-            usage,
-            mapped_at_creation: false,
-        });
-        self.outcomes.record(watch, Step::Allocation, allocation.clone());
-        self.settle(gpu);
-        self.pool.last_id = self.pool.last_id.wrapping_add(1);
-        Rc::new(Block { raw, id: self.pool.last_id, allocation, last_batch: Cell::new(0), bytes, is_mappable })
+        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
+        let allocation = Rc::<Outcome>::default();
+        let raw =
+            outcomes.watch(link, Step::Allocation, allocation.clone(), || link.device.create_buffer(&descriptor))?;
+        self.last_id = self.last_id.wrapping_add(1);
+        Ok(Rc::new(Block { raw, id: self.last_id, allocation, last_batch: Cell::new(0), bytes, is_mappable }))
     }
 
-    pub fn give_back(&mut self, gpu: &Shared, block: Rc<Block>) {
-        if block.allocation.check().is_err() || gpu.signal.check().is_err() || block.bytes > MAX_BYTES {
-            return self.destroy(gpu, &block);
+    /// Keeps a block for later, or hands it back if it is not worth keeping.
+    pub fn keep(&mut self, block: Rc<Block>) -> Option<Rc<Block>> {
+        if block.allocation.check().is_err() || block.bytes > MAX_BYTES {
+            return Some(block);
         }
-        self.pool.idle_bytes += block.bytes;
-        self.pool.idle.push(block);
-        self.shrink_pool(gpu, MAX_BLOCKS);
+        self.idle_bytes += block.bytes;
+        self.idle.push(block);
+        None
     }
 
-    /// Destroys the blocks that have been idle the longest.
-    pub fn shrink_pool(&mut self, gpu: &Shared, most_blocks: usize) {
-        while self.pool.idle.len() > most_blocks || self.pool.idle_bytes > MAX_BYTES {
-            let block = self.pool.idle.remove(0);
-            self.pool.idle_bytes -= block.bytes;
-            self.destroy(gpu, &block);
-        }
+    /// Takes out the block that has been idle the longest, if the pool is too full or `is_clearing`.
+    pub fn evict(&mut self, is_clearing: bool) -> Option<Rc<Block>> {
+        let most_blocks = if is_clearing { 0 } else { MAX_BLOCKS };
+        let block = (self.idle.len() > most_blocks || self.idle_bytes > MAX_BYTES).then(|| self.idle.remove(0))?;
+        self.idle_bytes -= block.bytes;
+        Some(block)
     }
+}
 
-    /// On the web, dropping a buffer frees nothing.
-    fn destroy(&mut self, gpu: &Shared, block: &Block) {
-        if self.batch.uses(block) {
-            self.submit(gpu);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_round_up_by_at_most_an_eighth_and_stay_within_the_limit() {
+        for bytes in (12..30).flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]) {
+            assert!((bytes..=bytes + bytes / 8).contains(&block_size(bytes, Purpose::Result, usize::MAX)));
+            assert!(block_size(bytes, Purpose::Upload, usize::MAX) < bytes + 16);
         }
-        block.raw.destroy();
+        assert_eq!(block_size(4097, Purpose::Result, 4112), 4112);
     }
 }

@@ -1,19 +1,14 @@
 //! Reading a buffer back.
 
-use super::Buffer;
-use super::outcome::{Outcome, Step, Watch};
+use super::buffer::Buffer;
+use super::outcome::{Outcome, Step};
 use super::pool::Purpose;
 use crate::Result;
 use std::future::poll_fn;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
-
-const WAITING: u8 = 0;
-const MAPPED: u8 = 1;
-const FAILED: u8 = 2;
 
 /// A copy of some bytes that is on its way to the CPU.
 pub struct Readback {
@@ -21,74 +16,105 @@ pub struct Readback {
     /// The bytes that were asked for, within the whole words that are copied.
     wanted: Range<usize>,
     copied: u64,
-    mapping: Arc<AtomicU8>,
+    /// Whether the mapping succeeded, once the device has said.
+    is_mapped: Arc<OnceLock<bool>>,
 }
 
-impl Buffer {
-    pub fn read(&self, range: Range<usize>) -> Result<Readback> {
-        let (gpu, skipped) = (&*self.gpu.0, range.start % 4);
-        let copied = (skipped + range.len()).max(1).next_multiple_of(4);
-        let staging = self.gpu.buffer(copied, Purpose::Readback)?;
-        let (copied, outcome) = (copied as u64, Rc::new(Outcome::default()));
-        // The copy is a submission of its own, so that an unrelated failure in the open batch can't void it.
-        self.gpu.submit();
-        outcome.build_on(&self.written.borrow());
-        outcome.build_on(&staging.written.replace(outcome.clone()));
+/// Bytes that have arrived.
+pub struct Mapped<'a> {
+    view: &'a wgpu::BufferView,
+    range: Range<usize>,
+}
 
-        let watch = Watch::begin(&gpu.device);
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        encoder.copy_buffer_to_buffer(&self.block.raw, (range.start - skipped) as u64, &staging.block.raw, 0, copied);
-        gpu.queue.submit([encoder.finish()]);
-        let mapping = Arc::new(AtomicU8::new(WAITING));
-        let (state, signal) = (mapping.clone(), gpu.signal.clone());
-        staging.block.raw.map_async(wgpu::MapMode::Read, ..copied, move |result| {
-            state.store(if result.is_ok() { MAPPED } else { FAILED }, Relaxed);
-            signal.wake_all();
-        });
-        gpu.state.borrow_mut().outcomes.record(watch, Step::Work, outcome);
-        Ok(Readback { staging, wanted: skipped..skipped + range.len(), copied, mapping })
+impl Mapped<'_> {
+    /// On the web this first copies them into wasm memory, which the other two spare.
+    pub fn bytes(&self) -> &[u8] {
+        &self.view[self.range.clone()]
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub fn to_js(&self) -> js_sys::Uint8Array {
+        self.view.as_uint8array().subarray(self.range.start as u32, self.range.end as u32)
+    }
+
+    pub fn copy_to(&self, target: &mut [u8]) {
+        #[cfg(target_arch = "wasm32")]
+        self.to_js().copy_to(target);
+        #[cfg(not(target_arch = "wasm32"))]
+        target.copy_from_slice(self.bytes());
     }
 }
 
 impl Readback {
-    async fn arrival(&self) {
-        let gpu = &*self.staging.gpu.0;
+    pub fn new(source: &Buffer, range: Range<usize>) -> Result<Self> {
+        let (gpu, link, skipped) = (&source.gpu, source.gpu.link(), range.start % 4);
+        let copied = (skipped + range.len()).max(1).next_multiple_of(4);
+        let staging = Buffer::for_purpose(gpu, copied, Purpose::Readback)?;
+        let (copied, outcome) = (copied as u64, Rc::new(Outcome::default()));
+        // The copy is a submission of its own, so that an unrelated failure in the open batch can't void it.
+        gpu.scheduler().submit_last(link);
+        outcome.build_on(&source.written.borrow());
+        outcome.build_on(&staging.written.replace(outcome.clone()));
+
+        let is_mapped = Arc::new(OnceLock::new());
+        let (answer, signal, raw) = (is_mapped.clone(), link.signal.clone(), &staging.block.raw);
+        gpu.scheduler().outcomes.watch(link, Step::Work, outcome, || {
+            let mut encoder = link.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&source.block.raw, (range.start - skipped) as u64, raw, 0, copied);
+            link.queue.submit([encoder.finish()]);
+            raw.map_async(wgpu::MapMode::Read, ..copied, move |result| {
+                answer.get_or_init(|| result.is_ok());
+                signal.wake_all();
+            });
+        })?;
+        Ok(Self { staging, wanted: skipped..skipped + range.len(), copied, is_mapped })
+    }
+
+    /// Waits for the mapping, and for word on `outcome`.
+    async fn arrival(&self, outcome: &Outcome) {
+        let (gpu, link) = (&self.staging.gpu, self.staging.gpu.link());
         #[cfg(not(target_arch = "wasm32"))]
-        if gpu.device.poll(wgpu::PollType::wait_indefinitely()).is_err() {
-            gpu.signal.report_loss();
+        if link.device.poll(wgpu::PollType::wait_indefinitely()).is_err() {
+            link.lose();
         }
         poll_fn(|context| {
-            gpu.state.borrow_mut().settle(gpu);
-            let is_done = self.mapping.load(Relaxed) != WAITING && self.staging.written.borrow().is_settled();
-            if is_done || gpu.signal.check().is_err() {
+            gpu.scheduler().settle(link);
+            let is_done = self.is_mapped.get().is_some() && outcome.is_settled();
+            if is_done || link.check().is_err() {
                 return Poll::Ready(());
             }
-            gpu.signal.listen(context.waker());
+            link.signal.listen(context.waker());
             Poll::Pending
         })
         .await
     }
 
-    /// Waits for the bytes, and hands `consume` the mapping and their place in it.
-    pub async fn finish<T>(self, consume: impl FnOnce(&wgpu::BufferView, Range<usize>) -> T) -> Result<T> {
-        self.arrival().await;
-        self.staging.check()?;
-        let is_mapped = self.mapping.load(Relaxed) == MAPPED;
-        match is_mapped.then(|| self.staging.block.raw.get_mapped_range(..self.copied).ok()).flatten() {
-            Some(mapped) => Ok(consume(&mapped, self.wanted.clone())),
-            // With no error to explain it, only a loss stops a mapping; word of that may come later.
-            None => {
-                self.staging.gpu.0.signal.report_loss();
-                Err(self.staging.gpu.check().unwrap_err())
-            }
+    /// Waits for the bytes, and hands them to `consume`.
+    pub async fn finish<T>(self, consume: impl FnOnce(Mapped) -> T) -> Result<T> {
+        let (gpu, link, raw) = (&self.staging.gpu, self.staging.gpu.link(), &self.staging.block.raw);
+        let outcome = self.staging.written.borrow().clone();
+        self.arrival(&outcome).await;
+        if outcome.check().is_err() {
+            // Firefox reports a lost device's errors before its loss. Only on a lost one does an empty submission fail.
+            let probe = Rc::<Outcome>::default();
+            let submit = || link.queue.submit([link.device.create_command_encoder(&Default::default()).finish()]);
+            gpu.scheduler().outcomes.watch(link, Step::Work, probe.clone(), submit)?;
+            self.arrival(&probe).await;
+            probe.check().map_err(|_| link.lose())?;
         }
+        self.staging.check()?;
+        let mapped =
+            link.call(|| (self.is_mapped.get() == Some(&true)).then(|| raw.get_mapped_range(..self.copied).ok()))?;
+        // With no error to explain it, only a loss stops a mapping; word of that may come later.
+        Ok(consume(Mapped { view: &mapped.flatten().ok_or_else(|| link.lose())?, range: self.wanted.clone() }))
     }
 }
 
 impl Drop for Readback {
     fn drop(&mut self) {
-        if self.mapping.load(Relaxed) != FAILED {
-            self.staging.block.raw.unmap();
+        if self.is_mapped.get() != Some(&false) {
+            let (link, raw) = (self.staging.gpu.link(), &self.staging.block.raw);
+            _ = self.staging.gpu.scheduler().outcomes.watch(link, Step::Work, Rc::default(), || raw.unmap());
         }
     }
 }

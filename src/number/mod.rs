@@ -3,13 +3,14 @@
 mod scalar;
 
 pub use scalar::round;
-pub(crate) use scalar::{exact_value, jam, jam_integer};
+pub(crate) use scalar::{exact_value, odd_f32, odd_f64};
 
 use half::{bf16, f16};
 use std::fmt;
 
 /// What a tensor stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FloatType {
     /// IEEE 754 binary16.
     Float16,
@@ -22,6 +23,7 @@ pub enum FloatType {
 /// What a cast converts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum DType {
     Float(FloatType),
     Float64,
@@ -38,6 +40,7 @@ pub enum DType {
 
 /// What becomes of values beyond a float type's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Saturate {
     /// They become infinite, as in IEEE 754.
     #[default]
@@ -51,14 +54,61 @@ pub enum Saturate {
 impl Saturate {
     /// The float32 bits of the largest magnitude that is clamped.
     pub(crate) fn reach(self) -> u32 {
-        [0.0, f32::INFINITY, f32::MAX][self as usize].to_bits()
+        match self {
+            Self::No => 0,
+            Self::All => f32::INFINITY.to_bits(),
+            Self::Finite => f32::MAX.to_bits(),
+        }
+    }
+}
+
+/// The limits of a float type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FloatInfo {
+    /// The largest finite value.
+    pub max: f64,
+    /// The smallest positive value with full precision.
+    pub smallest_normal: f64,
+    /// The smallest positive value.
+    pub smallest_subnormal: f64,
+    /// The gap between 1 and the next value.
+    pub eps: f64,
+}
+
+impl FloatInfo {
+    const fn new(fraction_bits: i32, least_exponent: i32, max: f32) -> Self {
+        const fn power_of_two(exponent: i32) -> f64 {
+            f64::from_bits(((1023 + exponent) as u64) << 52)
+        }
+        let (eps, smallest_normal) = (power_of_two(-fraction_bits), power_of_two(least_exponent));
+        Self { max: max as f64, smallest_normal, smallest_subnormal: smallest_normal * eps, eps }
     }
 }
 
 impl FloatType {
     /// The size of one element in bytes.
     pub const fn size(self) -> usize {
-        if matches!(self, Self::Float32) { 4 } else { 2 }
+        match self {
+            Self::Float16 | Self::BFloat16 => 2,
+            Self::Float32 => 4,
+        }
+    }
+
+    pub(crate) const fn is_half(self) -> bool {
+        match self {
+            Self::Float16 | Self::BFloat16 => true,
+            Self::Float32 => false,
+        }
+    }
+
+    /// Its limits.
+    pub const fn info(self) -> FloatInfo {
+        match self {
+            Self::Float16 => FloatInfo::new(10, -14, self.max()),
+            Self::BFloat16 => FloatInfo::new(7, -126, self.max()),
+            Self::Float32 => FloatInfo::new(23, -126, self.max()),
+        }
     }
 
     /// The largest finite value.
@@ -88,7 +138,11 @@ impl DType {
 
 impl fmt::Display for FloatType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(["float16", "bfloat16", "float32"][*self as usize])
+        f.write_str(match self {
+            Self::Float16 => "float16",
+            Self::BFloat16 => "bfloat16",
+            Self::Float32 => "float32",
+        })
     }
 }
 

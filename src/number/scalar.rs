@@ -12,24 +12,24 @@ fn round_to_odd(bits: u64, count: u32) -> u64 {
     (bits | ((bits & dropped) + dropped)) & !dropped
 }
 
-/// A float32 that rounds to either half type as `value` itself does. Thirteen bits are enough for float16,
+/// Rounds to odd: a float32 that rounds to either half type as `value` itself does. Thirteen bits are enough for float16,
 /// and few enough to be exact as a float32 wherever bfloat16 has subnormals.
 #[inline(always)]
-pub fn jam(value: f64) -> f32 {
+pub fn odd_f32(value: f64) -> f32 {
     f64::from_bits(round_to_odd(value.to_bits(), 40)) as f32
 }
 
-/// A magnitude that is exact as a float64, and rounds to every float type as `magnitude` does.
+/// Rounds to odd: a magnitude that is exact as a float64, and rounds to every float type as `magnitude` does.
 #[inline(always)]
-pub fn jam_integer(magnitude: u64) -> f64 {
+pub fn odd_f64(magnitude: u64) -> f64 {
     (if magnitude >> 53 == 0 { magnitude } else { round_to_odd(magnitude, 11) }) as f64
 }
 
 /// The value of type `to` nearest to `value`, with ties to even.
 pub fn round(value: f64, to: FloatType) -> f32 {
     match to {
-        FloatType::Float16 => f16::from_f32(jam(value)).to_f32(),
-        FloatType::BFloat16 => bf16::from_f32(jam(value)).to_f32(),
+        FloatType::Float16 => f16::from_f32(odd_f32(value)).to_f32(),
+        FloatType::BFloat16 => bf16::from_f32(odd_f32(value)).to_f32(),
         FloatType::Float32 => value as f32,
     }
 }

@@ -1,12 +1,51 @@
 //! Elementwise operations and reductions.
 
-use super::target::COPY;
-use super::{Device, Operand, Target, Tensor, check_rank};
-use crate::elementwise::MAX_OPERANDS;
+use super::call::Call;
+use super::{Device, Target, Tensor, check_rank};
+use crate::elementwise::with_table;
 use crate::error::{ensure, error};
-use crate::job::Job;
+use crate::job::{Data, Input, Job};
 use crate::layout::{self, Dims, Layout, List};
 use crate::{Elementwise, FloatType, Reduction, Result, Saturate};
+
+/// An operand of elementwise arithmetic: a `&Tensor` or an `f32`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Operand<'a> {
+    Tensor(&'a Tensor),
+    Number(f32),
+}
+
+impl<'a> From<&'a Tensor> for Operand<'a> {
+    fn from(tensor: &'a Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl From<f32> for Operand<'_> {
+    fn from(number: f32) -> Self {
+        Self::Number(number)
+    }
+}
+
+/// One method for each row of the table that names one.
+macro_rules! methods {
+    ($($variant:ident $($method:ident)? : $name:literal ($first:ident $(, $operand:ident)*) => $formula:expr;)*) => {
+        impl Tensor {
+            $(methods!(@ $variant $($method)? ($($operand)*));)*
+        }
+    };
+    (@ $variant:ident ($($operand:ident)*)) => {};
+    (@ $variant:ident $method:ident ($($operand:ident)*)) => {
+        #[doc = concat!("[`Elementwise::", stringify!($variant), "`] with this tensor as the first operand, as a new float32 tensor.")]
+        #[allow(clippy::should_implement_trait, clippy::extra_unused_lifetimes, reason = "it can fail, and may take no operand")]
+        pub fn $method<'a>(&self, $($operand: impl Into<Operand<'a>>),*) -> Result<Self> {
+            self.device.map(Elementwise::$variant, &[self.into(), $($operand.into()),*], Target::default())
+        }
+    };
+}
+with_table!(methods);
 
 /// The shape that both broadcast to.
 #[inline(never)]
@@ -27,21 +66,38 @@ impl Device {
         let count = op.operands().len();
         ensure!(operands.len() == count, InvalidArgument, "got {} operands; pass {count}", operands.len());
         let mut shape = Dims::default();
-        for tensor in operands.iter().filter_map(|operand| operand.tensor()) {
-            shape = broadcast(&shape, tensor.shape())?;
+        for operand in operands {
+            if let Operand::Tensor(tensor) = operand {
+                shape = broadcast(&shape, tensor.shape())?;
+            }
         }
-        let number = Layout::default();
-        let (mut layouts, mut arguments) = ([number; MAX_OPERANDS], [(Operand::Number(0.0), &number); MAX_OPERANDS]);
-        for ((argument, layout), &operand) in arguments.iter_mut().zip(&mut layouts).zip(operands) {
-            *layout = operand.tensor().map_or(&number, |tensor| &tensor.layout).broadcast_to(&shape);
-            *argument = (operand, layout);
+        self.map_to(&shape, op, operands, target)
+    }
+
+    #[inline(never)]
+    fn map_to(&self, shape: &[usize], op: Elementwise, operands: &[Operand], target: Target) -> Result<Tensor> {
+        let (call, lone) = (Call::new(self, target), Layout::default());
+        let mut layouts = [lone; Elementwise::MAX_OPERANDS];
+        let mut inputs =
+            [Input { data: Data::Number(&0.0), dtype: FloatType::Float32, layout: &lone }; Elementwise::MAX_OPERANDS];
+        for ((input, layout), operand) in inputs.iter_mut().zip(&mut layouts).zip(operands) {
+            *input = match operand {
+                Operand::Tensor(tensor) => {
+                    *layout = tensor.layout.broadcast_to(shape);
+                    call.input_as(tensor, layout)?
+                }
+                Operand::Number(number) => {
+                    *layout = lone.broadcast_to(shape);
+                    Input { data: Data::Number(number), dtype: FloatType::Float32, layout }
+                }
+            };
         }
-        target.run(Job::Map { op, saturate: Saturate::No }, &arguments[..count], &shape, self)
+        call.run(&Job::Map { op, saturate: Saturate::No, operands: &inputs[..operands.len()] }, shape)
     }
 
     fn full(&self, value: f32, shape: &[usize], target: Target) -> Result<Tensor> {
         check_rank(shape.len())?;
-        target.run(COPY, &[(Operand::Number(value), &Layout::default().broadcast_to(shape))], shape, self)
+        self.map_to(shape, Elementwise::Copy, &[value.into()], target)
     }
 }
 
@@ -63,11 +119,12 @@ impl Tensor {
             }
         }
         if self.size() == 0 {
-            self.device.admit(self)?;
+            self.check_intact()?;
             return self.device.full(if op == Reduction::Mean { f32::NAN } else { op.identity() }, &shape, target);
         }
         let layout = self.layout.select(&kept.and(&reduced));
-        target.run(Job::Reduce { op, kept: kept.len() }, &[(Operand::Tensor(self), &layout)], &shape, &self.device)
+        let call = Call::new(&self.device, target);
+        call.run(&Job::Reduce { op, x: call.input_as(self, &layout)?, kept: kept.len() }, &shape)
     }
 
     /// The indices and values of the `k` largest elements of each run along the last axis: largest first,
@@ -81,6 +138,7 @@ impl Tensor {
         self.require_rank("x", 1)?;
         let width = self.layout.axis_from_end(1).0;
         ensure!(k <= width, InvalidArgument, "k is {k}; it can be at most {width}, the length of the last axis");
-        Target::default().run(Job::TopK { k }, &[self.argument()], &[self.layout.leading(1).size(), k, 2], &self.device)
+        let call = Call::new(&self.device, Target::default());
+        call.run(&Job::TopK { x: call.input(self)?, k }, &[self.layout.leading(1).size(), k, 2])
     }
 }

@@ -1,23 +1,39 @@
 //! Matrix products with NumPy's shapes.
 
 use super::arithmetic::broadcast;
-use super::{Operand, Target, Tensor};
+use super::call::Call;
+use super::{Target, Tensor};
 use crate::error::ensure;
-use crate::job::Job;
-use crate::layout::Layout;
+use crate::job::{Epilogue, Job, Product, RowFunction};
+use crate::layout::{Dims, Layout};
 use crate::{Activation, Result, Saturate};
 
+/// An RMS norm that a product applies to its left operand first.
+#[derive(Clone, Copy, Debug)]
+pub struct RmsNorm<'a> {
+    /// Of shape `[k]`.
+    pub weight: &'a Tensor,
+    /// The model's own value.
+    pub eps: f32,
+}
+
 /// The options of [`Tensor::matmul`].
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct MatmulOptions<'a> {
     /// Swaps the last two axes of the left operand.
     pub transpose_a: bool,
     /// Swaps the last two axes of the right operand, as a checkpoint's `[n, k]` weights need.
     pub transpose_b: bool,
+    /// As [`Tensor::rms_norm`] before the product, and on a GPU mostly within the same kernel.
+    pub rms_norm: Option<RmsNorm<'a>>,
     /// Added to each row; of shape `[n]`.
     pub bias: Option<&'a Tensor>,
     /// Applied after the bias.
     pub activation: Option<Activation>,
+    /// Of the result's shape; multiplies it after the activation.
+    pub gate: Option<&'a Tensor>,
+    /// Of the result's shape; added last.
+    pub residual: Option<&'a Tensor>,
     /// What becomes of results beyond the target's range.
     pub saturate: Saturate,
 }
@@ -43,8 +59,19 @@ fn as_one_product(a: &Layout, b: &Layout) -> Option<(Layout, Layout)> {
     Some((tall, b.axes(b.rank() - 2..b.rank())))
 }
 
+impl MatmulOptions<'_> {
+    pub(super) fn check(&self, shape: &Dims, n: usize) -> Result<()> {
+        for (tensor, name, shape) in
+            [(self.bias, "bias", &[n][..]), (self.gate, "gate", shape), (self.residual, "residual", shape)]
+        {
+            tensor.map_or(Ok(()), |tensor| tensor.require_shape(name, shape))?;
+        }
+        Ok(())
+    }
+}
+
 impl Tensor {
-    /// `activation(self · b + bias)`, with float32 sums. Shapes follow `numpy.matmul`.
+    /// `activation(self · b + bias) · gate + residual`, with float32 sums. Shapes follow `numpy.matmul`.
     pub fn matmul(&self, b: &Self, options: MatmulOptions, target: Target) -> Result<Self> {
         self.require_rank("a", 1)?;
         b.require_rank("b", 1)?;
@@ -70,19 +97,32 @@ impl Tensor {
                 shape.push(length);
             }
         }
-        let bias = options.bias.map(|bias| bias.require_shape("bias", &[n]).map(|()| bias)).transpose()?;
+        options.check(&shape, n)?;
 
         (left, right) = as_one_product(&left, &right).unwrap_or((left, right));
-        let mut operands = [self, b];
+        let (mut a, mut b) = (self, b);
         // One column lies in memory as one row does, and the streaming kernels want it on the left.
-        if n == 1 {
-            (left, right, operands) = (right.transposed(), left.transposed(), [b, self]);
+        if n == 1 && options.rms_norm.is_none() {
+            (left, right, a, b) = (right.transposed(), left.transposed(), b, a);
         }
-        let bias_layout = bias.map_or(right, |bias| bias.layout.broadcast_to(&[right.axis_from_end(1).0]));
-        let arguments = [(operands[0], &left), (operands[1], &right), (bias.unwrap_or(b), &bias_layout)];
-        let arguments = arguments.map(|(tensor, layout)| (Operand::Tensor(tensor), layout));
-        let finite_weights = operands[1].is_known_finite_float16();
-        let job = Job::Matmul { activation: options.activation, saturate: options.saturate, finite_weights };
-        target.run(job, &arguments[..2 + usize::from(bias.is_some())], &shape, &self.device)
+        let bias = options.bias.map(|bias| bias.view(bias.layout.broadcast_to(&[right.axis_from_end(1).0])));
+        let (gate, residual) =
+            (options.gate.map(Self::contiguous).transpose()?, options.residual.map(Self::contiguous).transpose()?);
+        let call = Call::new(&self.device, target);
+        let norm = |RmsNorm { weight, eps }| call.normalization(RowFunction::RmsNorm, k, eps, Some(weight), None);
+        let product = Product {
+            norm: options.rms_norm.map(norm).transpose()?.filter(|_| k > 0),
+            a: call.input_as(a, &left)?,
+            b: call.input_as(b, &right)?,
+            b_is_finite: b.is_finite_float16(),
+            epilogue: Epilogue {
+                bias: call.optional(bias.as_ref())?,
+                activation: options.activation,
+                gate: call.optional(gate.as_ref())?,
+                residual: call.optional(residual.as_ref())?,
+                saturate: options.saturate,
+            },
+        };
+        call.run(&Job::Matmul(&product), &shape)
     }
 }

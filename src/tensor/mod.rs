@@ -2,42 +2,45 @@
 
 mod arithmetic;
 mod attention;
+mod call;
 mod device;
 mod layers;
 mod matmul;
 mod moves;
+mod rope;
+#[cfg(feature = "gpu")]
 mod startup;
-mod target;
+mod storage;
 mod transfer;
 mod views;
 
+pub use arithmetic::Operand;
 pub use attention::AttentionOptions;
+pub use call::Target;
 pub use device::Device;
-pub use matmul::MatmulOptions;
-pub use target::Target;
-#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
-pub(crate) use {device::Memory, transfer::Reading};
+pub use matmul::{MatmulOptions, RmsNorm};
+pub use rope::{Frequencies, Rope};
 
 use crate::error::ensure;
 use crate::layout::{self, Layout, List, MAX_RANK};
 use crate::{FloatType, Result};
-use device::Storage;
+use std::fmt;
 use std::rc::Rc;
+use storage::Storage;
 
 /// A row-major array of floats on a device. A clone or a view shares its storage.
 #[derive(Clone)]
 pub struct Tensor {
-    pub(crate) storage: Rc<Storage>,
-    pub(crate) layout: Layout,
+    storage: Rc<Storage>,
+    layout: Layout,
+    dtype: FloatType,
     device: Device,
 }
 
-/// An operand of elementwise arithmetic.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Operand<'a> {
-    Tensor(&'a Tensor),
-    Number(f32),
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Tensor({} {} on {:?})", self.dtype, self.layout.shape, self.device)
+    }
 }
 
 impl Tensor {
@@ -53,7 +56,7 @@ impl Tensor {
 
     /// What it stores.
     pub fn dtype(&self) -> FloatType {
-        self.storage.dtype
+        self.dtype
     }
 
     /// Where it lives.
@@ -66,13 +69,26 @@ impl Tensor {
         if Rc::strong_count(&self.storage) == 1 { self.storage.bytes } else { 0 }
     }
 
+    fn is_finite_float16(&self) -> bool {
+        self.storage.is_finite_float16(self.dtype)
+    }
+
     fn rank(&self) -> usize {
         self.layout.rank()
     }
 
     #[inline(never)]
     fn view(&self, layout: Layout) -> Self {
-        Self { storage: self.storage.clone(), layout, device: self.device.clone() }
+        Self { storage: self.storage.clone(), layout, dtype: self.dtype, device: self.device.clone() }
+    }
+
+    fn over(storage: Rc<Storage>, shape: &[usize], dtype: FloatType, device: &Device) -> Self {
+        Self { storage, layout: Layout::contiguous(shape), dtype, device: device.clone() }
+    }
+
+    /// Fails if a GPU failure is known to have spoiled this tensor.
+    pub(crate) fn check_intact(&self) -> Result<()> {
+        self.storage.check_intact()
     }
 
     /// A tensor whose every element the caller goes on to write.
@@ -86,8 +102,7 @@ impl Tensor {
             "a {dtype} tensor of shape {} is above this device's limit of {limit} bytes; split it into smaller tensors",
             List(shape)
         );
-        let storage = Rc::new(device.allocate(bytes, dtype, is_upload)?);
-        Ok(Self { storage, layout: Layout::contiguous(shape), device: device.clone() })
+        Ok(Self::over(Rc::new(Storage::new(device, bytes, is_upload)?), shape, dtype, device))
     }
 
     /// The position of an axis that may count from the end.

@@ -1,22 +1,12 @@
 //! Operations that move elements, and change them only to round them.
 
+use super::call::Call;
 use super::{Target, Tensor};
 use crate::error::{ensure, error};
 use crate::job::Job;
-use crate::{Elementwise, FloatType, Result, Saturate};
+use crate::{FloatType, Result};
 
 impl Tensor {
-    /// A contiguous copy, of the same type unless the target names another.
-    pub fn copy(&self, target: Target) -> Result<Self> {
-        self.cast(Saturate::No, target)
-    }
-
-    /// As [`copy`](Self::copy), with a choice of what becomes of values beyond the target's range.
-    pub fn cast(&self, saturate: Saturate, target: Target) -> Result<Self> {
-        let job = Job::Map { op: Elementwise::Copy, saturate };
-        target.or(self.dtype()).run(job, &[self.argument()], self.shape(), &self.device)
-    }
-
     /// Joins tensors along an axis. The result has their type, or float32 if they differ.
     pub fn concat(parts: &[&Self], axis: i64, target: Target) -> Result<Self> {
         let first = parts.first().ok_or_else(|| error!(InvalidArgument, "there are no tensors; pass at least one"))?;
@@ -34,12 +24,14 @@ impl Tensor {
             "axis {axis} would be longer than 2147483647; join fewer tensors"
         );
         shape[axis] = total;
-        target.or(dtype).fill(&shape, &first.device, &mut parts.iter().copied(), true, &|result| {
+        let call = Call::new(&first.device, target.or(dtype));
+        parts.iter().try_for_each(|part| call.reads(&part.storage, &part.device))?;
+        call.fill(&shape, true, &|result| {
             let mut end = 0;
             parts.iter().try_for_each(|part| {
                 let start = end;
                 end += part.shape()[axis];
-                result.view(result.layout.slice(axis, start..end)).copy_from(part)
+                part.copy(Target::out(&result.view(result.layout.slice(axis, start..end)))).map(drop)
             })
         })
     }
@@ -52,6 +44,7 @@ impl Tensor {
         if let Some(row) = rows.iter().find(|&&row| row as usize >= count) {
             return Err(error!(InvalidArgument, "row {row} is out of range; use rows below {count}"));
         }
-        target.run(Job::Take { rows }, &[self.argument()], &shape, &self.device)
+        let call = Call::new(&self.device, target);
+        call.run(&Job::Take { table: call.input(self)?, rows }, &shape)
     }
 }

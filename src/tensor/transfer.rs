@@ -1,21 +1,14 @@
 //! Getting values into and out of tensors.
 
-use super::device::Memory;
+use super::storage::Snapshot;
 use super::{Device, Target, Tensor};
 use crate::cpu::cast::{Cast, first_overflow};
 use crate::error::{ensure, error};
 use crate::layout::{self, List};
-use crate::{DType, Element, FloatType, Result, Saturate, cpu, gpu};
+use crate::{DType, Element, FloatType, Result, Saturate};
 use bytemuck::{cast_slice, cast_slice_mut};
 use std::fmt;
 use std::ops::Range;
-
-/// A tensor's stored bytes, as they were at the call.
-pub(crate) enum Reading {
-    /// A contiguous CPU tensor, and its bytes within its storage. Use it before anything else runs.
-    Ready(Tensor, Range<usize>),
-    Pending(gpu::Readback),
-}
 
 /// Writes a number of at least 1 to six digits, without the 10 kB that formatting a float would cost.
 struct Large(f64);
@@ -66,10 +59,12 @@ impl Tensor {
         let (dtype, count) = (self.dtype(), source.len() / from.size());
         let (cast, at, length) =
             (Cast { from, to: DType::Float(dtype), saturate }, start * dtype.size(), count * dtype.size());
-        let convert = |target: &mut [u8]| {
+        if from == cast.to && saturate == Saturate::No {
+            return self.storage.write(at, source);
+        }
+        self.storage.write_with(at..at + length, &|target| {
             cast.apply_in_parallel(source, target);
-            let may_overflow =
-                saturate == Saturate::No && from != cast.to && (dtype.size() == 2 || from == DType::Float64);
+            let may_overflow = saturate == Saturate::No && (dtype.is_half() || from == DType::Float64);
             match may_overflow.then(|| first_overflow(source, from, target, dtype)).flatten() {
                 None => Ok(()),
                 Some((index, value)) => Err(error!(
@@ -79,16 +74,7 @@ impl Tensor {
                     Large(value)
                 )),
             }
-        };
-        match &self.storage.memory {
-            Memory::Cpu(buffer) => convert(&mut buffer.borrow_mut()[at..at + length]),
-            Memory::Gpu(buffer) if from == cast.to && saturate == Saturate::No => buffer.write(at, source),
-            Memory::Gpu(buffer) => {
-                let mut converted = cpu::memory::Buffer::new(length)?;
-                convert(&mut converted)?;
-                buffer.write(at, &converted)
-            }
-        }
+        })
     }
 
     /// Where a contiguous tensor lies within its storage.
@@ -98,42 +84,44 @@ impl Tensor {
         start..start + self.size() * size
     }
 
-    #[inline(never)]
-    pub(crate) fn read(&self) -> Result<Reading> {
-        self.check_intact()?;
-        let dense = if self.layout.is_contiguous() { self.clone() } else { self.copy(Target::default())? };
-        let range = dense.byte_range();
-        match &dense.storage.memory {
-            Memory::Cpu(_) => Ok(Reading::Ready(dense, range)),
-            Memory::Gpu(buffer) => buffer.read(range).map(Reading::Pending),
-        }
+    /// Where a contiguous CPU tensor's elements start in memory.
+    pub(crate) fn address(&self) -> Option<usize> {
+        Some(self.storage.address().filter(|_| self.layout.is_contiguous())? + self.byte_range().start)
+    }
+
+    /// Hands `consume` the stored bytes as they are now, in row-major order.
+    pub(crate) fn read<T, F: FnOnce(Snapshot) -> Result<T>>(
+        &self,
+        consume: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        let reading = self.contiguous().map(|dense| dense.storage.read(dense.byte_range(), consume));
+        async { reading?.await }
     }
 
     /// The values as they are now, cast to `T`.
     pub fn to_vec<T: Element>(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
-        let cast = Cast { from: DType::Float(self.dtype()), to: T::DTYPE, saturate: Saturate::No };
-        let mut values = vec![T::zeroed(); self.size()];
-        let reading = self.read();
-        if let Ok(Reading::Ready(tensor, range)) = &reading
-            && let Memory::Cpu(buffer) = &tensor.storage.memory
-        {
-            cast.apply_in_parallel(&buffer.borrow()[range.clone()], cast_slice_mut(&mut values));
-        }
-        async move {
-            if let Reading::Pending(readback) = reading? {
-                readback.finish(|mapped, range| cast.apply(&mapped[range], cast_slice_mut(&mut values))).await?;
-            }
+        let (cast, size) = (Cast { from: DType::Float(self.dtype), to: T::DTYPE, saturate: Saturate::No }, self.size());
+        self.read(move |stored| {
+            let mut values = vec![T::zeroed(); size];
+            cast.apply_in_parallel(stored.bytes(), cast_slice_mut(&mut values));
             Ok(values)
-        }
+        })
+    }
+
+    /// A copy of the values as they are now, on any device.
+    pub fn to(&self, device: &Device) -> impl Future<Output = Result<Self>> + use<> {
+        let (shape, dtype, device) = (self.layout.shape, self.dtype, device.clone());
+        self.read(move |stored| {
+            let moved = Self::unwritten(&shape, dtype, &device, true)?;
+            stored.write_to(&moved.storage).map(|()| moved)
+        })
     }
 
     /// Submits pending work, and returns the buffer and the bytes within it that hold a contiguous GPU tensor.
+    #[cfg(feature = "gpu")]
     pub fn gpu_view(&self) -> Result<(&wgpu::Buffer, Range<usize>)> {
-        let buffer = self
-            .storage
-            .gpu()
-            .ok_or_else(|| error!(InvalidArgument, "the tensor is on wasm; move it with to(\"webgpu\")"))?;
+        let buffer = self.storage.share()?;
         ensure!(self.layout.is_contiguous(), InvalidArgument, "the tensor is a strided view; copy() it first");
-        Ok((buffer.share()?, self.byte_range()))
+        Ok((buffer, self.byte_range()))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{BLOCK, Cast};
 use crate::cpu::simd::*;
+use crate::layout::Layout;
 use crate::number::exact_value;
 use crate::{DType, FloatType, Saturate};
 use bytemuck::{cast, cast_slice_mut};
@@ -63,13 +64,25 @@ impl Inspection {
 
 /// Whether no element is infinite or NaN.
 pub fn are_finite(bytes: &[u8], dtype: FloatType) -> bool {
-    let exponents = ints([0x7c00_7c00, 0x7f80_7f80, 0x7f80_0000][dtype as usize]);
+    let exponents = ints(match dtype {
+        FloatType::Float16 => 0x7c00_7c00,
+        FloatType::BFloat16 => 0x7f80_7f80,
+        FloatType::Float32 => 0x7f80_0000,
+    });
     // The low half of a float32 has no exponent, and must not look like a full one.
     let full = exponents | ints(i32::from(dtype == FloatType::Float32));
     let (vectors, tail) = bytes.as_chunks::<16>();
     let slack = vectors.iter().fold(ints(-1), |slack, x| min_16(slack, (cast::<_, I>(*x) & exponents) ^ full));
     none_zero_16(slack)
         && (0..tail.len() / dtype.size()).all(|index| element_at(tail, DType::Float(dtype), index).is_finite())
+}
+
+/// As `are_finite`, for the elements of a view and perhaps some between them.
+pub fn are_finite_within(bytes: &[u8], dtype: FloatType, layout: &Layout) -> bool {
+    let (layout, size) = (layout.merged(), dtype.size());
+    let (rows, (width, stride)) = (layout.leading(1), layout.axis_from_end(1));
+    (0..rows.size())
+        .all(|row| are_finite(&bytes[rows.locate(row) * size..][..((width - 1) * stride + 1) * size], dtype))
 }
 
 /// The index and value of the first finite element of `source` that is infinite in its conversion `target`.

@@ -2,7 +2,7 @@
 
 use crate::cpu::halves::{BFloat16, Float16, Half};
 use crate::cpu::simd::*;
-use crate::number::{jam, jam_integer};
+use crate::number::{odd_f32, odd_f64};
 use crate::{DType, FloatType};
 use bytemuck::{Pod, bytes_of, cast, pod_read_unaligned};
 
@@ -27,16 +27,16 @@ fn narrow<H: Half>(source: &[u8], target: &mut [u8]) {
     each(source, target, |values| half.narrow(values));
 }
 
-/// `jam`, two lanes at a time.
+/// `odd_f32`, two lanes at a time.
 #[inline(always)]
-fn jam_lanes(pairs: [D; 2]) -> F {
+fn odd_f32_lanes(pairs: [D; 2]) -> F {
     let dropped = longs((1 << 40) - 1);
     demote(pairs.map(|x| cast((cast::<D, I>(x) | add_64(cast::<D, I>(x) & dropped, dropped)) & (dropped ^ ints(-1)))))
 }
 
 #[inline(always)]
 fn signed(value: i64) -> f64 {
-    jam_integer(value.unsigned_abs()).copysign(value as f64)
+    odd_f64(value.unsigned_abs()).copysign(value as f64)
 }
 
 #[inline(always)]
@@ -56,15 +56,15 @@ pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
         (DType::Int16, _) => |s, t| each(s, t, |x: I| extend_16(x).map(to_float)),
         (DType::Uint16, _) => |s, t| each(s, t, |x: I| extend_unsigned_16(x).map(to_float)),
         (DType::Int32, false) => |s, t| each(s, t, to_float),
-        (DType::Int32, true) => |s, t| each(s, t, |x: [i32; 4]| jam_lanes(cast(x.map(f64::from)))),
+        (DType::Int32, true) => |s, t| each(s, t, |x: [i32; 4]| odd_f32_lanes(cast(x.map(f64::from)))),
         (DType::Uint32, false) => |s, t| each(s, t, |x: [u32; 4]| x.map(|x| x as f32)),
-        (DType::Uint32, true) => |s, t| each(s, t, |x: [u32; 4]| jam_lanes(cast(x.map(f64::from)))),
+        (DType::Uint32, true) => |s, t| each(s, t, |x: [u32; 4]| odd_f32_lanes(cast(x.map(f64::from)))),
         (DType::Int64, false) => |s, t| each(s, t, |x: i64| x as f32),
-        (DType::Int64, true) => |s, t| each(s, t, |x: i64| jam(signed(x))),
+        (DType::Int64, true) => |s, t| each(s, t, |x: i64| odd_f32(signed(x))),
         (DType::Uint64, false) => |s, t| each(s, t, |x: u64| x as f32),
-        (DType::Uint64, true) => |s, t| each(s, t, |x: u64| jam(jam_integer(x))),
+        (DType::Uint64, true) => |s, t| each(s, t, |x: u64| odd_f32(odd_f64(x))),
         (DType::Float64, false) => |s, t| each(s, t, demote),
-        (DType::Float64, true) => |s, t| each(s, t, jam_lanes),
+        (DType::Float64, true) => |s, t| each(s, t, odd_f32_lanes),
     })
 }
 

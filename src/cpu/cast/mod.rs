@@ -3,7 +3,7 @@
 mod inspect;
 mod kernels;
 
-pub use inspect::{Inspection, are_finite, first_overflow};
+pub use inspect::{Inspection, are_finite, are_finite_within, first_overflow};
 
 use super::{disjoint::Disjoint, math, memory, pool::Team};
 use crate::{DType, FloatType, Saturate};
@@ -56,7 +56,7 @@ impl Cast {
     }
 
     fn decoder(self) -> Option<Kernel> {
-        kernels::decoder(self.from, self.to.size() == 2)
+        kernels::decoder(self.from, matches!(self.to, DType::Float(to) if to.is_half()))
     }
 
     #[inline(never)]

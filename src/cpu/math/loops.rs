@@ -30,8 +30,9 @@ pub fn update_with(values: &mut [f32], other: &[f32], f: impl Fn(F, F) -> F) {
 }
 
 macro_rules! loops {
-    ($($variant:ident $name:literal ($($operand:ident),*) => $formula:expr;)*) => {
-        const LOOPS: &[MapLoop] = &[$(|operands, out| {
+    ($($variant:ident $($method:ident)? : $name:literal ($($operand:ident),*) => $formula:expr;)*) => {
+        pub fn map_loop(op: Elementwise) -> MapLoop {
+            match op { $(Elementwise::$variant => |operands, out| {
             let out = out.as_chunks_mut::<4>().0;
             let &[$($operand),*] = operands else { return };
             $(let $operand = &vectors($operand)[..out.len()];)*
@@ -39,14 +40,11 @@ macro_rules! loops {
                 $(let $operand: F = cast($operand[index]);)*
                 out[index] = F::lanes($formula);
             }
-        }),*];
+        }),* }
+        }
     };
 }
 with_table!(loops);
-
-pub fn map_loop(op: Elementwise) -> MapLoop {
-    LOOPS[op as usize]
-}
 
 /// Clamps values to the range of `to`.
 #[inline(never)]
@@ -70,6 +68,11 @@ pub fn largest(values: &[f32], at_least: f32) -> f32 {
 #[inline(never)]
 pub fn weigh_scores(scores: &mut [f32], largest: f32) {
     update(scores, |score| weigh(score, splat(largest)));
+}
+
+#[inline(never)]
+pub fn cap_scores(scores: &mut [f32], cap: f32) {
+    update(scores, |score| soft_cap(score, splat(cap)));
 }
 
 pub fn add_mask(scores: &mut [f32], mask: &[f32]) {

@@ -2,6 +2,7 @@
 
 use super::{absolute, exponent, is_finite, mantissa};
 use crate::cpu::simd::*;
+pub use crate::cpu::simd::{max as clip_below, min as clip_above};
 use bytemuck::cast;
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
 

@@ -1,18 +1,20 @@
 //! Few rows against weights whose rows are contiguous: a few rows of weights at a time are read in place,
 //! scaled, and added to sums that stay in the first-level cache.
 
-use super::kernels::Kernels;
-use super::matrix::{Matrix, Sums, even_parts};
-use super::weights::{Encoding, Weights};
+use super::cut::even_parts;
+use super::matrix::{Accumulators, MatrixView};
+use super::tuning::Tuning;
+use super::widen::{BFloat16, Float16, Float32, ScaledFloat16, Widen, Widening};
+use crate::cpu::scratch::{carve, carved_size};
 use crate::cpu::simd::*;
 use bytemuck::{cast, cast_slice_mut};
 use std::array::from_fn;
 
 /// Rows of weights read at once. Their eight widened vectors leave x86 just enough registers.
-pub const STREAMS: usize = 4;
+const STREAMS: usize = 4;
 
 /// Adds `inputs · b` to `totals`. Inputs lie as `[step][row][stream]`, and totals as `[group of eight columns][row]`.
-pub type Kernel = fn(inputs: &[f32], b: &Matrix, rows: usize, totals: &mut [[F; 2]]);
+type Kernel = fn(inputs: &[f32], b: &MatrixView, rows: usize, totals: &mut [[F; 2]]);
 
 /// How much of the sum one pass covers.
 fn depth(rows: usize, k: usize) -> usize {
@@ -20,13 +22,13 @@ fn depth(rows: usize, k: usize) -> usize {
 }
 
 pub fn scratch(rows: usize, k: usize, columns: usize) -> usize {
-    crate::cpu::carved_size(&[depth(rows, k), rows * depth(rows, k), rows * columns.next_multiple_of(8)])
+    carved_size(&[depth(rows, k), rows * depth(rows, k), rows * columns.next_multiple_of(8)])
 }
 
 /// `ROWS` is 1, which keeps the inputs in registers, or 0 for any number.
-pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
+fn kernel<W: Widen, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
     inputs: &[f32],
-    b: &Matrix,
+    b: &MatrixView,
     rows: usize,
     totals: &mut [[F; 2]],
 ) {
@@ -68,13 +70,25 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
     }
 }
 
+/// For one row, for several, and for the last few terms of K.
+fn kernels<const FUSED: bool>(widening: Widening) -> [Kernel; 3] {
+    fn table<W: Widen, const FUSED: bool>() -> [Kernel; 3] {
+        [kernel::<W, FUSED, 1, STREAMS>, kernel::<W, FUSED, 0, STREAMS>, kernel::<W, FUSED, 0, 1>]
+    }
+    match widening {
+        Widening::Float16 => table::<Float16, FUSED>(),
+        Widening::BFloat16 => table::<BFloat16, FUSED>(),
+        Widening::Float32 => table::<Float32, FUSED>(),
+        Widening::ScaledFloat16 => table::<ScaledFloat16, FUSED>(),
+    }
+}
+
 /// Overwrites `sums` with `a · b`.
-pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
+pub fn multiply(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accumulators, scratch: &mut [f32]) {
     let (rows, columns, most) = (a.rows, b.columns, depth(a.rows, a.columns));
-    let ([spare, packed, totals], _) =
-        crate::cpu::carve(scratch, [most, rows * most, rows * columns.next_multiple_of(8)]);
+    let ([spare, packed, totals], _) = carve(scratch, [most, rows * most, rows * columns.next_multiple_of(8)]);
     let totals = &mut totals[..rows * columns.next_multiple_of(8)];
-    Sums { stride: totals.len(), values: totals }.clear(1);
+    Accumulators { stride: totals.len(), values: totals }.clear(1);
     let totals: &mut [[F; 2]] = cast_slice_mut(totals);
     for terms in even_parts(a.columns, most) {
         let (a, steps) = (a.part(0..rows, terms.clone()), terms.len() / STREAMS);
@@ -88,7 +102,8 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
             }
             (body..terms.len()).for_each(|term| packed[term * rows + row] = values[term]);
         }
-        let [one_row, many_rows, one_stream] = kernels.streaming[b.encoding.suit_inputs(packed) as usize].axpy;
+        let [one_row, many_rows, one_stream] =
+            (if tuning.is_fused() { kernels::<RELAXED> } else { kernels::<false> })(b.widening.suit_inputs(packed));
         if body > 0 {
             let kernel = if rows == 1 { one_row } else { many_rows };
             kernel(packed, &b.part(terms.start..terms.start + body, 0..columns), rows, totals);
@@ -101,7 +116,7 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
         let sums = &mut sums.rows(row..row + 1)[..columns];
         for (group, &[even, odd]) in totals[row..].iter().step_by(rows).enumerate() {
             let in_order =
-                if b.encoding == Encoding::Float32 { [even, odd] } else { cast(interleave(bits(even), bits(odd))) };
+                if b.widening == Widening::Float32 { [even, odd] } else { cast(interleave(bits(even), bits(odd))) };
             sums[(group * 8).min(columns - 8)..][..8].copy_from_slice(&cast::<_, [f32; 8]>(in_order));
         }
     }

@@ -1,9 +1,10 @@
 //! Few rows against weights whose columns are contiguous, as in every PyTorch checkpoint: each sum is a dot
 //! product, and the weights are read in place.
 
-use super::kernels::Kernels;
-use super::matrix::{Matrix, Sums, even_parts};
-use super::weights::{Encoding, Weights, keep_last};
+use super::cut::even_parts;
+use super::matrix::{Accumulators, MatrixView};
+use super::tuning::Tuning;
+use super::widen::{BFloat16, Float16, Float32, ScaledFloat16, Widen, Widening, keep_last};
 use crate::cpu::simd::*;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::array::from_fn;
@@ -11,7 +12,7 @@ use std::array::from_fn;
 pub const MAX_ROWS: usize = 5;
 
 /// Adds the products of packed `inputs` and `b` to `sums`.
-pub type Kernel = fn(inputs: &[[F; 2]], b: &Matrix, sums: &mut [f32], stride: usize);
+type Kernel = fn(inputs: &[[F; 2]], b: &MatrixView, sums: &mut [f32], stride: usize);
 
 /// How much of the sum one pass covers: its inputs fill at most 32 kB, to stay in the first-level cache.
 pub fn depth(rows: usize, k: usize) -> usize {
@@ -27,9 +28,9 @@ pub fn scratch(rows: usize, k: usize) -> usize {
 ///
 /// One or two rows keep a sum for each of a step's two vectors. More rows have no registers for that, and go
 /// through the columns once for each vector instead.
-pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
+fn kernel<W: Widen, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
     inputs: &[[F; 2]],
-    b: &Matrix,
+    b: &MatrixView,
     sums: &mut [f32],
     stride: usize,
 ) {
@@ -106,9 +107,23 @@ pub fn kernel<W: Weights, const FUSED: bool, const ROWS: usize, const STREAMS: u
     }
 }
 
+/// By the number of rows, as rows × streams. Eight or more accumulators at once hide the latency of an addition; with
+/// more constants to keep in registers, float16 makes do with fewer.
+fn kernels<const FUSED: bool>(widening: Widening) -> &'static [Kernel; MAX_ROWS] {
+    macro_rules! table {
+        ($widen:ty: $($rows:literal x $streams:literal),*) => { const { &[$(kernel::<$widen, FUSED, $rows, $streams> as Kernel),*] } };
+    }
+    match widening {
+        Widening::Float16 => table!(Float16: 1 x 2, 2 x 1, 3 x 2, 4 x 1, 5 x 1),
+        Widening::BFloat16 => table!(BFloat16: 1 x 4, 2 x 2, 3 x 3, 4 x 2, 5 x 2),
+        Widening::Float32 => table!(Float32: 1 x 4, 2 x 2, 3 x 3, 4 x 2, 5 x 2),
+        Widening::ScaledFloat16 => table!(ScaledFloat16: 1 x 4, 2 x 2, 3 x 2, 4 x 2, 5 x 2),
+    }
+}
+
 /// Lays the rows out step by step, in the lane order in which the weights widen. The last step of a ragged
 /// sum lines up with the last eight weights.
-fn pack(a: &Matrix, encoding: Encoding, packed: &mut [[F; 2]], spare: &mut [f32]) {
+fn pack(a: &MatrixView, widening: Widening, packed: &mut [[F; 2]], spare: &mut [f32]) {
     let (body, rest) = (a.columns / 8, a.columns % 8);
     for row in 0..a.rows {
         let values = a.row(row, spare);
@@ -116,7 +131,7 @@ fn pack(a: &Matrix, encoding: Encoding, packed: &mut [[F; 2]], spare: &mut [f32]
         let mut put = |step: usize, values: &[f32; 8]| {
             let [low, high]: [I; 2] = cast(*values);
             let split = [shuffle::<0, 2, 4, 6>(low, high), shuffle::<1, 3, 5, 7>(low, high)];
-            packed[step * a.rows + row] = cast(if encoding == Encoding::Float32 { [low, high] } else { split });
+            packed[step * a.rows + row] = cast(if widening == Widening::Float32 { [low, high] } else { split });
         };
         values.as_chunks().0.iter().enumerate().for_each(|(step, values)| put(step, values));
         if rest != 0 {
@@ -126,7 +141,7 @@ fn pack(a: &Matrix, encoding: Encoding, packed: &mut [[F; 2]], spare: &mut [f32]
 }
 
 /// Adds `a · b` to `sums`.
-pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
+pub fn multiply(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accumulators, scratch: &mut [f32]) {
     let (most, stride) = (depth(a.rows, a.columns), sums.stride);
     let (spare, packed) = scratch.split_at_mut(most.next_multiple_of(16));
     for terms in even_parts(a.columns, most) {
@@ -134,8 +149,10 @@ pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scra
         // The tallest kernel is enough faster than the others to pay for a short last group.
         for rows in (0..a.rows).step_by(MAX_ROWS).map(|first| first..a.rows.min(first + MAX_ROWS)) {
             let packed = &mut packed[..rows.len() * terms.len().next_multiple_of(8)];
-            pack(&a.part(rows.clone(), terms.clone()), b.encoding, cast_slice_mut(packed), spare);
-            let kernel = kernels.streaming[b.encoding.suit_inputs(packed) as usize].dot[rows.len() - 1];
+            pack(&a.part(rows.clone(), terms.clone()), b.widening, cast_slice_mut(packed), spare);
+            let widening = b.widening.suit_inputs(packed);
+            let kernel =
+                (if tuning.is_fused() { kernels::<RELAXED> } else { kernels::<false> })(widening)[rows.len() - 1];
             kernel(cast_slice(packed), &b, sums.rows(rows), stride);
         }
     }
@@ -146,12 +163,12 @@ pub fn thin_scratch(rows: usize, k: usize, columns: usize) -> usize {
 }
 
 /// Overwrites `sums` with `a · b`, by way of `bᵀ · aᵀ`.
-pub fn multiply_thin(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
+pub fn multiply_thin(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accumulators, scratch: &mut [f32]) {
     let stride = a.rows.next_multiple_of(4);
     let (values, scratch) = scratch.split_at_mut(b.columns * stride);
-    let mut transposed = Sums { values, stride };
+    let mut transposed = Accumulators { values, stride };
     transposed.clear(b.columns);
-    multiply(kernels, &b.transposed(), &a.transposed(), &mut transposed, scratch);
+    multiply(tuning, &b.transposed(), &a.transposed(), &mut transposed, scratch);
     for (column, values) in values.chunks_exact(stride).enumerate() {
         (0..a.rows).for_each(|row| sums.values[row * sums.stride + column] = values[row]);
     }

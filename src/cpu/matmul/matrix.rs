@@ -1,6 +1,7 @@
 //! The operands and the result of one product.
 
-use super::weights::Encoding;
+use super::tuning::subnormals_are_fast;
+use super::widen::Widening;
 use crate::FloatType;
 use crate::cpu::access::Source;
 use crate::cpu::cast::Cast;
@@ -11,11 +12,11 @@ use std::ops::Range;
 
 /// Offsets and strides count elements.
 #[derive(Clone, Copy)]
-pub struct Matrix<'a> {
+pub struct MatrixView<'a> {
     pub bytes: &'a [u8],
     pub dtype: FloatType,
     /// How kernels widen it as their weights.
-    pub encoding: Encoding,
+    pub widening: Widening,
     pub offset: usize,
     pub rows: usize,
     pub columns: usize,
@@ -23,21 +24,26 @@ pub struct Matrix<'a> {
     pub column_stride: usize,
 }
 
-impl<'a> Matrix<'a> {
+impl<'a> MatrixView<'a> {
     /// The first matrix in an input's last two axes.
     #[inline(never)]
-    pub fn of(input: &Input<'a, [u8]>) -> Self {
-        let (bytes, Input { dtype, layout, .. }) = (input.bytes(), input);
+    pub fn of(input: &Input<'a>) -> Self {
+        let (bytes, Input { dtype, layout, .. }) = (input.data.bytes(), input);
         let ((rows, row_stride), (columns, column_stride)) = (layout.axis_from_end(2), layout.axis_from_end(1));
-        let encoding = [Encoding::Float16, Encoding::BFloat16, Encoding::Float32][*dtype as usize];
-        Self { bytes, dtype: *dtype, encoding, offset: layout.offset, rows, columns, row_stride, column_stride }
+        let widening = Widening::of(*dtype);
+        Self { bytes, dtype: *dtype, widening, offset: layout.offset, rows, columns, row_stride, column_stride }
+    }
+
+    /// Switches to the cheaper way to widen float16, if the matrix is known to be finite.
+    pub fn assuming_finite(self, is_finite: bool) -> Self {
+        if is_finite && subnormals_are_fast() { Self { widening: Widening::ScaledFloat16, ..self } } else { self }
     }
 
     pub fn dense(values: &'a [f32], rows: usize, columns: usize, row_stride: usize) -> Self {
         Self {
             bytes: cast_slice(values),
             dtype: FloatType::Float32,
-            encoding: Encoding::Float32,
+            widening: Widening::Float32,
             offset: 0,
             rows,
             columns,
@@ -94,12 +100,12 @@ impl<'a> Matrix<'a> {
 }
 
 /// Float32 sums, row by row. Rows start on a vector, and kernels may write anything into their padding.
-pub struct Sums<'a> {
+pub struct Accumulators<'a> {
     pub values: &'a mut [f32],
     pub stride: usize,
 }
 
-impl Sums<'_> {
+impl Accumulators<'_> {
     /// Whole groups of eight columns, and never a multiple of 4 kB, which would put every row in one cache set.
     pub fn stride(columns: usize) -> usize {
         let padded = columns.next_multiple_of(8).max(8);
@@ -114,14 +120,4 @@ impl Sums<'_> {
     pub fn rows(&mut self, rows: Range<usize>) -> &mut [f32] {
         &mut self.values[rows.start * self.stride..rows.end * self.stride]
     }
-}
-
-/// Splits `total` into the fewest ranges of at most `most`, as even as can be.
-pub fn even_parts(total: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    let count = total.div_ceil(most);
-    let (least, longer) = (total / count.max(1), total % count.max(1));
-    (0..count).map(move |part| {
-        let start = part * least + part.min(longer);
-        start..start + least + usize::from(part < longer)
-    })
 }

@@ -1,55 +1,33 @@
-//! Matrix products: cuts the result into blocks for the threads, and finishes each with its bias and activation.
+//! Matrix products: cuts the result into blocks for the threads, and takes each through the epilogue.
 
 mod axpy;
+mod cut;
 mod dot;
-mod kernels;
+mod epilogue;
 mod matrix;
 mod pack;
-mod packed;
+pub(super) mod packed;
 mod plan;
 mod small;
 mod split;
-mod weights;
+mod tuning;
+mod widen;
 
-#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
-pub use kernels::{allow_fused, trust_subnormals};
-pub(super) use matrix::{Matrix, Sums};
+pub(super) use cut::even_parts;
+pub(super) use matrix::{Accumulators, MatrixView};
 pub(super) use plan::Plan;
+pub(super) use tuning::Tuning;
+#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
+pub use tuning::allow_fused;
 
-use super::access::{Sink, Source};
-use super::{carve, carved_size, math, pool::Team};
-use crate::job::Input;
+use super::access::Sink;
+use super::scratch::{carve, carved_size};
+use super::{memory::Buffer, normalize::normalize, pool::Team};
+use crate::job::{Data, Input, Output, Product};
 use crate::layout::Layout;
-use crate::{Activation, Result};
-use std::ops::Range;
-
-/// Cuts a length into `count` parts at multiples of `unit`. The last takes the remainder, so none is below a unit.
-#[derive(Clone, Copy)]
-struct Cut {
-    length: usize,
-    unit: usize,
-    count: usize,
-}
-
-impl Cut {
-    fn new(length: usize, unit: usize, count: usize) -> Self {
-        Self { length, unit, count: count.min(length / unit).max(1) }
-    }
-
-    fn longest(self) -> usize {
-        (self.length / self.unit).div_ceil(self.count) * self.unit + self.length % self.unit
-    }
-
-    #[inline(never)]
-    fn part(self, index: usize) -> Range<usize> {
-        let edge = |index: usize| match index {
-            0 => 0,
-            _ if index == self.count => self.length,
-            _ => ((self.length / self.unit) as u64 * index as u64 / self.count as u64) as usize * self.unit,
-        };
-        edge(index)..edge(index + 1)
-    }
-}
+use crate::{FloatType, Result, Saturate};
+use cut::Cut;
+use epilogue::Finisher;
 
 /// Blocks that fit the caches, in a number that the threads can share evenly.
 fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut, Cut) {
@@ -66,48 +44,22 @@ fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut,
     (Cut::new(m, 1, row_parts), Cut::new(n, 8, column_parts))
 }
 
-/// What happens to finished sums.
-struct Finish<'a> {
-    bias: Option<Source<'a>>,
-    activation: Option<Activation>,
-    sink: &'a Sink<'a>,
+pub(super) fn matmul<'a>(product: &Product<'a>, sink: &'a Sink<'a>) -> Result<()> {
+    let Some(norm) = &product.norm else { return multiply(&product.a, product, sink) };
+    let (dtype, layout) = (FloatType::Float32, &Layout::contiguous(&product.a.layout.shape));
+    let mut normalized = Buffer::words(layout.size())?;
+    normalize(&product.a, norm, &Sink::new(Output { buffer: &mut normalized, dtype, layout }, Saturate::No))?;
+    multiply(&Input { data: Data::Bytes(&normalized), dtype, layout }, product, sink)
 }
 
-impl Finish<'_> {
-    /// Makes `count` elements of the result, from `start` on, out of `sums`. All slices are padded to whole vectors.
-    ///
-    /// # Safety
-    /// As for `Sink::store`.
-    #[inline(never)]
-    unsafe fn store(&self, start: usize, count: usize, sums: &mut [f32], bias: Option<&[f32]>, spare: &mut [f32]) {
-        let mut values = &mut sums[..count.next_multiple_of(4)];
-        if let Some(bias) = bias {
-            math::update_with(values, bias, |sum, bias| sum + bias);
-        }
-        if let Some(activation) = self.activation {
-            math::map_loop(activation.elementwise())(&[values], &mut spare[..values.len()]);
-            values = spare;
-        }
-        // SAFETY: the caller's promise.
-        unsafe { self.sink.store(start, &values[..count]) };
-    }
-}
-
-pub(super) fn matmul<'a>(
-    activation: Option<Activation>,
-    finite_weights: bool,
-    inputs: &[Input<'a, [u8]>],
-    sink: &'a Sink<'a>,
-) -> Result<()> {
-    let (a, mut b) = (Matrix::of(&inputs[0]), Matrix::of(&inputs[1]));
-    if finite_weights && kernels::subnormals_are_fast() {
-        b.encoding = weights::Encoding::TinyFloat16;
-    }
-    let (a_batches, b_batches) = (inputs[0].layout.leading(2), inputs[1].layout.leading(2));
+/// `left` stands in for the product's own `a`.
+fn multiply<'a>(left: &Input, product: &Product<'a>, sink: &'a Sink<'a>) -> Result<()> {
+    let (a, b) = (MatrixView::of(left), MatrixView::of(&product.b).assuming_finite(product.b_is_finite));
+    let (a_batches, b_batches) = (left.layout.leading(2), product.b.layout.leading(2));
     let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
-    let finish = Finish { bias: inputs.get(2).map(Source::new), activation, sink };
+    let finish = Finisher::new(&product.epilogue, sink);
     if small::suits(batches, [m, k, n]) {
-        return small::matmul(inputs, batches, [m, k, n], &finish);
+        return small::matmul(left, &product.b, batches, [m, k, n], &finish);
     }
     if batches == 1 && split::suits(&a, &b) {
         let partial = split::PartialSums::new(&a, &b, team_for(1, [m, k, n]))?;
@@ -123,11 +75,15 @@ fn team_for(batches: usize, [m, k, n]: [usize; 3]) -> Team {
 
 /// Each operand comes with the places of its batch's matrices.
 #[inline(never)]
-fn in_blocks((a, a_batches): (Matrix, &Layout), (b, b_batches): (Matrix, &Layout), finish: &Finish) -> Result<()> {
+fn in_blocks(
+    (a, a_batches): (MatrixView, &Layout),
+    (b, b_batches): (MatrixView, &Layout),
+    finish: &Finisher,
+) -> Result<()> {
     let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
     let (plan, team) = (Plan::for_operands(&a, &b), team_for(batches, [m, k, n]));
     let (row_cut, column_cut) = cut(&plan, m, n, batches, team.threads);
-    let stride = Sums::stride(column_cut.longest());
+    let stride = Accumulators::stride(column_cut.longest());
     let parts = [row_cut.longest() * stride, stride, stride];
     let scratch = carved_size(&parts) + plan.scratch(column_cut.longest());
 
@@ -141,7 +97,7 @@ fn in_blocks((a, a_batches): (Matrix, &Layout), (b, b_batches): (Matrix, &Layout
             let (rows, columns) = (row_cut.part(block / column_cut.count), column_cut.part(block % column_cut.count));
             let a = a.at(a_batches.locate(batch)).part(rows.clone(), 0..k);
             let b = b.at(b_batches.locate(batch)).part(0..k, columns.clone());
-            plan.multiply(&a, &b, Sums { values: sums, stride }, scratch);
+            plan.multiply(&a, &b, Accumulators { values: sums, stride }, scratch);
 
             let bias = finish.bias.as_ref().map(|bias| bias.view(columns.start, b.columns, bias_spare));
             for (row, sums) in rows.zip(sums.chunks_exact_mut(stride)) {

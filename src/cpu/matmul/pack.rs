@@ -1,7 +1,7 @@
 //! Widens a block of weights into panels of eight float32 columns, so that one kernel serves every type and layout.
 
-use super::matrix::Matrix;
-use super::weights::{BFloat16, Encoding, Float16, Float32, TinyFloat16, Weights};
+use super::matrix::MatrixView;
+use super::widen::{BFloat16, Float16, Float32, ScaledFloat16, Widen, Widening};
 use crate::cpu::simd::*;
 use bytemuck::{Pod, cast, cast_slice_mut};
 use std::array::from_fn;
@@ -17,7 +17,7 @@ unsafe fn read<T: Pod>(span: &[u8], at: usize) -> T {
 
 /// For whole panels with contiguous rows. Reads four rows side by side, as the prefetcher likes.
 #[inline(always)]
-fn from_rows<T: Pod>(b: &Matrix, panels: &mut [[F; 2]], stride: usize, widen: impl Fn(T) -> [F; 2]) {
+fn from_rows<T: Pod>(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, widen: impl Fn(T) -> [F; 2]) {
     let (span, row_bytes) = (b.span(), b.row_stride * size_of::<T>() / 8);
     assert!(b.column_stride == 1 && b.dtype.size() * 8 == size_of::<T>() && b.rows >= 4);
     for first in (0..b.rows).step_by(4) {
@@ -36,7 +36,7 @@ fn from_rows<T: Pod>(b: &Matrix, panels: &mut [[F; 2]], stride: usize, widen: im
 /// For contiguous columns: transposes 32-bit lanes of four columns, each of which `widen` turns into `N` rows.
 /// Past the edge the last column repeats, and a ragged last step overlaps the one before it.
 #[inline(always)]
-fn from_columns<const N: usize>(b: &Matrix, panels: &mut [[F; 2]], stride: usize, widen: impl Fn(I) -> [F; N]) {
+fn from_columns<const N: usize>(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, widen: impl Fn(I) -> [F; N]) {
     let (span, size) = (b.span(), 4 / N);
     assert!(b.row_stride == 1 && b.dtype.size() == size && b.rows >= 4 * N);
     for quad in 0..b.columns.div_ceil(8) * 2 {
@@ -54,7 +54,7 @@ fn from_columns<const N: usize>(b: &Matrix, panels: &mut [[F; 2]], stride: usize
 }
 
 #[inline(never)]
-fn pack_halves<W: Weights<Stored = I>>(b: &Matrix, panels: &mut [[F; 2]], stride: usize, by_columns: bool) {
+fn pack_halves<W: Widen<Stored = I>>(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, by_columns: bool) {
     let weights = W::new();
     let widen = |stored| weights.widen(stored).map(|widened| weights.restore(widened));
     if by_columns {
@@ -67,7 +67,7 @@ fn pack_halves<W: Weights<Stored = I>>(b: &Matrix, panels: &mut [[F; 2]], stride
 }
 
 /// For any strides, and for blocks too small for vectors.
-fn one_by_one(b: &Matrix, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
+fn one_by_one(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
     for first in (0..b.columns).step_by(8) {
         let panel: &mut [[f32; 8]] = cast_slice_mut(&mut panels[first / 8 * stride..][..b.rows]);
         panel.fill([0.0; 8]);
@@ -79,15 +79,15 @@ fn one_by_one(b: &Matrix, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32
 }
 
 /// Panels start `stride` rows apart. `spare` holds a column.
-pub fn pack(b: &Matrix, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
+pub fn pack(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
     let (by_columns, by_rows) = (b.row_stride == 1 && b.rows >= 8, b.column_stride == 1 && b.rows >= 4);
-    match b.encoding {
+    match b.widening {
         _ if !by_columns && !by_rows => {}
-        Encoding::Float16 => pack_halves::<Float16>(b, panels, stride, by_columns),
-        Encoding::TinyFloat16 => pack_halves::<TinyFloat16>(b, panels, stride, by_columns),
-        Encoding::BFloat16 => pack_halves::<BFloat16>(b, panels, stride, by_columns),
-        Encoding::Float32 if by_columns => from_columns(b, panels, stride, |lanes| [from_bits(lanes)]),
-        Encoding::Float32 => from_rows(b, panels, stride, |stored| Float32.widen(stored)),
+        Widening::Float16 => pack_halves::<Float16>(b, panels, stride, by_columns),
+        Widening::ScaledFloat16 => pack_halves::<ScaledFloat16>(b, panels, stride, by_columns),
+        Widening::BFloat16 => pack_halves::<BFloat16>(b, panels, stride, by_columns),
+        Widening::Float32 if by_columns => from_columns(b, panels, stride, |lanes| [from_bits(lanes)]),
+        Widening::Float32 => from_rows(b, panels, stride, |stored| Float32.widen(stored)),
     }
     let whole = if by_rows { b.columns / 8 } else { 0 };
     if !by_columns && whole * 8 < b.columns {

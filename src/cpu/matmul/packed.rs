@@ -1,43 +1,80 @@
 //! Many rows: a block of weights is packed once into the second-level cache, and a register tile of sums
 //! sweeps it for each few rows of the input.
 
-use super::kernels::Kernels;
-use super::matrix::{Matrix, Sums, even_parts};
+use super::cut::even_parts;
+use super::matrix::{Accumulators, MatrixView};
 use super::pack::pack;
+use super::tuning::Tuning;
 use crate::cpu::simd::*;
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use std::array::from_fn;
 
 pub const MAX_ROWS: usize = 8;
 
-/// How much of the sum one pass covers: a tile's inputs and a panel share the first-level cache.
-const DEPTH: usize = 384;
+/// How much of K one pass covers: a tile's inputs and a panel share the first-level cache.
+pub const DEPTH: usize = 384;
 
-/// A constant, so that the kernel reaches every row from one pointer.
-const INPUT_STRIDE: usize = DEPTH + 16;
+/// The distance between a tile's rows of inputs. A constant, so that the kernel reaches every row from one pointer.
+pub const INPUT_STRIDE: usize = DEPTH + 16;
 
-/// Adds the product of `inputs` and every panel to `sums`, whose rows are `stride` groups apart.
-pub type Kernel = fn(inputs: &[f32], panels: &[[F; 2]], depth: usize, sums: &mut [[F; 2]], stride: usize);
-
-/// One row more than is used where that keeps the panels out of each other's cache sets.
-fn panel_stride(depth: usize) -> usize {
-    depth | 1
+/// Weights as float32, in panels of eight columns. It may stand for the first columns and the first terms only.
+#[derive(Clone, Copy)]
+pub struct Panels<'a> {
+    rows: &'a [[F; 2]],
+    stride: usize,
+    depth: usize,
 }
 
+impl<'a> Panels<'a> {
+    /// One row more than is used where that keeps the panels out of each other's cache sets.
+    fn stride(depth: usize) -> usize {
+        depth | 1
+    }
+
+    /// The float32 values that a packed block takes.
+    pub fn size(depth: usize, columns: usize) -> usize {
+        columns.next_multiple_of(8) * Self::stride(depth)
+    }
+
+    /// Packs `b`, which has at most `DEPTH` rows. `spare` holds a column.
+    pub fn pack(b: &MatrixView, room: &'a mut [f32], spare: &mut [f32]) -> Self {
+        let (rows, stride) = (cast_slice_mut(&mut room[..Self::size(b.rows, b.columns)]), Self::stride(b.rows));
+        pack(b, rows, stride, spare);
+        Self { rows, stride, depth: b.rows }
+    }
+
+    pub fn first_columns(self, columns: usize) -> Self {
+        Self { rows: &self.rows[..columns.div_ceil(8) * self.stride], ..self }
+    }
+
+    pub fn first_terms(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Adds the product of a tile's `rows` of inputs and these weights to `sums`.
+    pub fn accumulate(&self, tuning: Tuning, inputs: &[f32], rows: usize, sums: &mut Accumulators) {
+        macro_rules! tiles {
+            ($fused:expr; $($rows:literal)*) => { const { &[$(kernel::<{ $fused }, $rows> as Kernel),*] } };
+        }
+        let kernels: &[Kernel; MAX_ROWS] =
+            if tuning.is_fused() { tiles!(RELAXED; 1 2 3 4 5 6 7 8) } else { tiles!(false; 1 2 3 4 5 6 7 8) };
+        let stride = sums.stride / 8;
+        kernels[rows - 1](inputs, self, cast_slice_mut(sums.rows(0..rows)), stride);
+    }
+}
+
+/// The rows of `sums` are `stride` groups apart.
+type Kernel = fn(inputs: &[f32], panels: &Panels, sums: &mut [[F; 2]], stride: usize);
+
 pub fn scratch(k: usize, columns: usize) -> usize {
-    MAX_ROWS * INPUT_STRIDE + columns.next_multiple_of(8) * panel_stride(k.min(DEPTH))
+    MAX_ROWS * INPUT_STRIDE + Panels::size(k.min(DEPTH), columns)
 }
 
 /// The loop is left rolled: unrolled, the compiler hoists all its loads and the engines spill the sums.
-pub fn kernel<const FUSED: bool, const ROWS: usize>(
-    inputs: &[f32],
-    panels: &[[F; 2]],
-    depth: usize,
-    sums: &mut [[F; 2]],
-    stride: usize,
-) {
+fn kernel<const FUSED: bool, const ROWS: usize>(inputs: &[f32], panels: &Panels, sums: &mut [[F; 2]], stride: usize) {
+    let depth = panels.depth;
     assert!(depth > 0 && depth <= DEPTH && inputs.len() >= ROWS * INPUT_STRIDE);
-    for (group, panel) in panels.chunks_exact(panel_stride(depth)).enumerate() {
+    for (group, panel) in panels.rows.chunks_exact(panels.stride).enumerate() {
         let mut totals = [[ZERO; 2]; ROWS];
         let (mut input, mut weights) = (inputs.as_ptr(), panel[..depth].as_ptr_range());
         while {
@@ -60,17 +97,15 @@ pub fn kernel<const FUSED: bool, const ROWS: usize>(
 }
 
 /// Adds `a · b` to `sums`.
-pub fn multiply(kernels: &Kernels, a: &Matrix, b: &Matrix, sums: &mut Sums, scratch: &mut [f32]) {
-    let (inputs, panels) = scratch.split_at_mut(MAX_ROWS * INPUT_STRIDE);
-    let (stride, tile_rows) = (sums.stride / 8, kernels.tile_rows());
+pub fn multiply(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accumulators, scratch: &mut [f32]) {
+    let (inputs, room) = scratch.split_at_mut(MAX_ROWS * INPUT_STRIDE);
+    let (stride, tile_rows) = (sums.stride, tuning.tile_rows());
     for terms in even_parts(a.columns, DEPTH) {
-        let depth = terms.len();
-        let panels = cast_slice_mut(&mut panels[..b.columns.next_multiple_of(8) * panel_stride(depth)]);
-        pack(&b.part(terms.clone(), 0..b.columns), panels, panel_stride(depth), inputs);
+        let panels = Panels::pack(&b.part(terms.clone(), 0..b.columns), room, inputs);
         for rows in even_parts(a.rows, tile_rows) {
             let tile = a.part(rows.clone(), terms.clone());
             (0..tile.rows).for_each(|row| tile.load_row(row, &mut inputs[row * INPUT_STRIDE..]));
-            kernels.packed[tile.rows - 1](inputs, cast_slice(panels), depth, cast_slice_mut(sums.rows(rows)), stride);
+            panels.accumulate(tuning, inputs, tile.rows, &mut Accumulators { values: sums.rows(rows), stride });
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Chooses how to multiply. The choice rests on shapes and layouts alone, never on the thread count or the
 //! processor, because it fixes the order of each sum.
 
-use super::kernels::Kernels;
-use super::matrix::{Matrix, Sums};
+use super::matrix::{Accumulators, MatrixView};
+use super::tuning::Tuning;
 use super::{axpy, dot, packed};
 use crate::FloatType;
 
@@ -18,14 +18,14 @@ enum Method {
 #[derive(Clone, Copy)]
 pub struct Plan {
     method: Method,
-    kernels: &'static Kernels,
+    tuning: Tuning,
     rows: usize,
     k: usize,
     weight_size: usize,
 }
 
 /// Up to how many rows reading the weights in place beats packing them.
-fn max_dot_rows(b: &Matrix) -> usize {
+fn max_dot_rows(b: &MatrixView) -> usize {
     // Each sum ends by adding up its lanes, which a short one cannot afford. Float16 costs more to widen again
     // for each few rows.
     (b.rows / 8).clamp(4, if b.dtype == FloatType::Float16 { 12 } else { 64 })
@@ -39,7 +39,7 @@ const PACKED_COLUMNS: usize = 256;
 const PACKED_ROWS: usize = 264;
 
 impl Plan {
-    pub fn new(rows: usize, b: &Matrix) -> Self {
+    pub fn new(rows: usize, b: &MatrixView) -> Self {
         let method = if rows <= max_dot_rows(b) && b.row_stride == 1 && b.rows >= 8 {
             Method::Dot
         } else if rows <= MAX_AXPY_ROWS && b.column_stride == 1 && b.columns >= 8 && b.rows > 0 {
@@ -47,11 +47,11 @@ impl Plan {
         } else {
             Method::Packed
         };
-        Self { method, kernels: Kernels::current(), rows, k: b.rows, weight_size: b.dtype.size() }
+        Self { method, tuning: Tuning::current(), rows, k: b.rows, weight_size: b.dtype.size() }
     }
 
     /// As `new`, but many rows against a few columns, which would leave a tile mostly empty, change sides.
-    pub fn for_operands(a: &Matrix, b: &Matrix) -> Self {
+    pub fn for_operands(a: &MatrixView, b: &MatrixView) -> Self {
         let is_thin = b.columns <= max_dot_rows(&a.transposed()).min(MAX_THIN_COLUMNS)
             && a.rows > b.columns.max(dot::MAX_ROWS)
             && a.column_stride == 1
@@ -91,15 +91,41 @@ impl Plan {
     }
 
     /// Overwrites `sums` with `a · b`. The sum may be shorter than planned, and the columns fewer.
-    pub fn multiply(&self, a: &Matrix, b: &Matrix, mut sums: Sums, scratch: &mut [f32]) {
+    pub fn multiply(&self, a: &MatrixView, b: &MatrixView, mut sums: Accumulators, scratch: &mut [f32]) {
         if self.method == Method::Axpy && b.columns >= 8 {
-            return axpy::multiply(self.kernels, a, b, &mut sums, scratch);
+            return axpy::multiply(self.tuning, a, b, &mut sums, scratch);
         }
         if self.method == Method::Thin {
-            return dot::multiply_thin(self.kernels, a, b, &mut sums, scratch);
+            return dot::multiply_thin(self.tuning, a, b, &mut sums, scratch);
         }
         sums.clear(a.rows);
         let multiply = if self.method == Method::Dot && b.rows >= 8 { dot::multiply } else { packed::multiply };
-        multiply(self.kernels, a, b, &mut sums, scratch);
+        multiply(self.tuning, a, b, &mut sums, scratch);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn method(m: usize, k: usize, n: usize, b_is_transposed: bool) -> Method {
+        let b = if b_is_transposed {
+            MatrixView::dense(&[], n, k, k).transposed()
+        } else {
+            MatrixView::dense(&[], k, n, n)
+        };
+        Plan::for_operands(&MatrixView::dense(&[], m, k, k), &b).method
+    }
+
+    #[test]
+    fn few_rows_stream_the_weights_and_many_pack_them() {
+        assert!(method(1, 768, 768, true) == Method::Dot && method(1, 768, 768, false) == Method::Axpy);
+        assert!(method(200, 768, 768, true) == Method::Packed && method(200, 768, 768, false) == Method::Packed);
+        assert!(method(2000, 768, 3, true) == Method::Thin);
+    }
+
+    #[test]
+    fn what_is_shorter_than_a_kernels_vectors_is_packed() {
+        assert!(method(1, 7, 768, true) == Method::Packed && method(1, 768, 7, false) == Method::Packed);
     }
 }

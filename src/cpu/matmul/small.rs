@@ -1,10 +1,11 @@
 //! Batches of products so small that planning each would cost more than its arithmetic. Many at a time are
 //! widened into plain float32 matrices, and multiplied by one small tile.
 
-use super::Finish;
+use super::epilogue::Finisher;
 use crate::Result;
 use crate::cpu::access::Source;
-use crate::cpu::{carve, carved_size, pool::Team, simd::*};
+use crate::cpu::scratch::{carve, carved_size};
+use crate::cpu::{pool::Team, simd::*};
 use crate::job::Input;
 use std::array::from_fn;
 
@@ -68,8 +69,8 @@ fn multiply<const VECTORS: usize>(a: &[f32], b: &[f32], sums: &mut [f32], count:
     }
 }
 
-pub fn matmul(inputs: &[Input<[u8]>], batches: usize, shape @ [m, k, n]: [usize; 3], finish: &Finish) -> Result<()> {
-    let (a, b) = (Source::flat(&inputs[0]), Source::flat(&inputs[1]));
+pub fn matmul(a: &Input, b: &Input, batches: usize, shape @ [m, k, n]: [usize; 3], finish: &Finisher) -> Result<()> {
+    let (a, b) = (Source::flat(a), Source::flat(b));
     let per_task = (BLOCK / (m * k).max(k * n).max(m * n)).min(batches);
     let parts = [m * k, k * n, m * n, m * n, m * n].map(|size| per_task * size + PADDING);
     // The bias of every element of a task's results.

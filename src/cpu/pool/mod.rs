@@ -3,11 +3,11 @@
 //!
 //! A task must give the same result when it runs again: if a worker fails, the caller repeats the round alone.
 
-mod clock;
 mod pacing;
 mod round;
 mod worker;
 
+#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
 pub use round::{end_abandoned_round, on_unresponsive_workers};
 pub use worker::{retire, serve};
 

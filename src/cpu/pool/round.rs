@@ -1,8 +1,8 @@
 //! The caller's side: posts a round of tasks, takes part in it, and waits for the workers to leave it.
 
-use super::clock::now;
 use super::pacing::Pacing;
 use super::worker::{self, Round};
+use crate::cpu::clock::now;
 use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::*};

@@ -1,53 +1,50 @@
-//! Elementwise operations and moves.
+//! Kernels that compute each element by itself: elementwise operations, moves and the rotary embedding.
 
-use super::{Temporary, starts_on_quads};
-use crate::elementwise::MAX_OPERANDS;
-use crate::gpu::Buffer;
-use crate::gpu::dispatch::{Dispatch, Kernel};
-use crate::gpu::source::shader;
-use crate::job::{Input, Output};
+use super::temporary::Temporary;
+use crate::gpu::buffer::Buffer;
+use crate::gpu::dispatch::{Dispatch, parameters};
+use crate::gpu::variant::{Kernel, Role};
+use crate::job::{Input, Output, Rotation};
 use crate::layout::{Layout, merge_axes};
 use crate::{Elementwise, Result, Saturate};
 
-static MAP: Kernel = Kernel { id: 0, files: &[shader!("map")], factors: 0 };
-static TAKE: Kernel = Kernel { id: 1, files: &[shader!("take")], factors: 0 };
+/// A dispatch with an invocation for each four neighbours in `out`, and how many those are: in all, and in a row.
+#[inline(never)]
+fn in_quads<'a>(kernel: Kernel, output: &Output<&'a Buffer>, out: &Layout) -> (Dispatch<'a>, usize, usize) {
+    let width = out.axis_from_end(1).0;
+    let dispatch = Dispatch::new(kernel, output, out.rows_start_on_quads() && width.is_multiple_of(4));
+    (dispatch, out.size() / width * width.div_ceil(4), width.div_ceil(4))
+}
 
-pub fn map(op: Elementwise, saturate: Saturate, inputs: &[Input<Buffer>], output: &Output<&Buffer>) {
-    let mut layouts = [*output.layout; MAX_OPERANDS + 1];
-    layouts.iter_mut().zip(inputs).for_each(|(layout, input)| *layout = *input.layout);
-    let layouts = &mut layouts[..=inputs.len()];
+pub fn map(op: Elementwise, saturate: Saturate, operands: &[Input], output: &Output<&Buffer>) -> Result<()> {
+    const ROLES: [Role; Elementwise::MAX_OPERANDS] = [Role::A, Role::B, Role::C];
+    let mut layouts = [*output.layout; ROLES.len() + 1];
+    layouts[1..].iter_mut().zip(operands).for_each(|(layout, operand)| *layout = *operand.layout);
+    let layouts = &mut layouts[..=operands.len()];
     merge_axes(layouts);
     if layouts[0].rank() == 0 {
         layouts.iter_mut().for_each(|layout| layout.push(1, 0));
     }
-    let out = &layouts[inputs.len()];
-    let width = out.axis_from_end(1).0;
-    let quads = out.size() / width * width.div_ceil(4);
-
-    let mut dispatch = Dispatch::new(&MAP, 128, output, starts_on_quads(out) && width.is_multiple_of(4), saturate);
-    dispatch.formula = op;
-    for (name, input) in ["x0", "x1", "x2", "x3"].into_iter().zip(inputs) {
-        dispatch.input(name, input);
-    }
-    dispatch.constants_are(&[("OPERANDS", inputs.len())]).parameters(&[("quads", quads), ("rank", out.rank())]);
-    dispatch.axes(layouts, true).run_invocations(quads);
+    let (mut dispatch, quads, quads_per_row) = in_quads(Kernel::Map(op), output, &layouts[0]);
+    ROLES.into_iter().zip(operands).for_each(|(role, operand)| _ = dispatch.input(role, operand));
+    dispatch.saturate(saturate).axes(&layouts[1..], Some(&layouts[0]));
+    dispatch.run_invocations(quads, parameters! { quads, quads_per_row })
 }
 
-pub fn take(table: &Input<Buffer>, rows: &[u32], output: &Output<&Buffer>) -> Result<()> {
-    let indices = Temporary::new(&output.buffer.gpu, Layout::contiguous(&[rows.len()]), true)?;
-    indices.buffer.write(0, bytemuck::cast_slice(rows))?;
+pub fn rope(x: &Input, rotation: &Rotation, output: &Output<&Buffer>) -> Result<()> {
+    let (mut dispatch, quads, quads_per_row) = in_quads(Kernel::Rope, output, output.layout);
+    let ([tokens, _, rotated], interleaved) = (rotation.table.layout.last_three(), rotation.interleaved.into());
+    dispatch.input(Role::X, x).input(Role::Rotations, &rotation.table).axes(&[*x.layout], Some(output.layout));
+    dispatch.run_invocations(quads, parameters! { quads, quads_per_row, tokens, rotated, interleaved })
+}
+
+pub fn take(table: &Input, rows: &[u32], output: &Output<&Buffer>) -> Result<()> {
+    let indices = Temporary::upload(output, rows)?;
     let row = table.layout.axes(1..table.layout.rank()).merged();
-    let width = row.size();
-    Dispatch::new(&TAKE, 64, output, width.is_multiple_of(4), Saturate::No)
-        .input("table", table)
-        .input("rows", &indices.input())
-        .parameters(&[
-            ("count", rows.len()),
-            ("width", width),
-            ("row_stride", table.layout.strides[0]),
-            ("rank", row.rank()),
-        ])
-        .axes(&[row], false)
-        .run_invocations(rows.len() * width.div_ceil(4));
-    Ok(())
+    let (count, width, row_stride) = (rows.len(), row.size(), table.layout.strides[0]);
+    Dispatch::new(Kernel::Take, output, width.is_multiple_of(4))
+        .input(Role::X, table)
+        .input(Role::Rows, &indices.input())
+        .axes(&[row], None)
+        .run_invocations(count * width.div_ceil(4), parameters! { count, width, row_stride })
 }

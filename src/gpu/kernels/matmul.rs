@@ -1,138 +1,89 @@
 //! Matrix products.
 
-use super::tiles::{ENOUGH_GROUPS, Tile};
-use super::{Temporary, starts_on_quads};
-use crate::gpu::Buffer;
-use crate::gpu::dispatch::{Dispatch, Kernel};
-use crate::gpu::source::shader;
-use crate::job::{Input, Output};
+use super::rows::normalize;
+use super::temporary::Temporary;
+use crate::gpu::buffer::Buffer;
+use crate::gpu::dispatch::{Dispatch, bits, parameters};
+use crate::gpu::tiles::{ENOUGH_GROUPS, Tile};
+use crate::gpu::variant::{Kernel, Role, Walk};
+use crate::job::{Epilogue, Input, Output, Product};
 use crate::layout::{Layout, merge_axes};
-use crate::{Activation, Elementwise, Result, Saturate};
+use crate::{Elementwise, Result};
 
-const FINISH: &str = shader!("matmul_finish");
-const PLACE: &str = shader!("matmul_place");
-static TILED: Kernel = Kernel { id: 6, files: &[FINISH, PLACE, shader!("matmul_tiled")], factors: 2 };
-static STREAMING: Kernel = Kernel { id: 7, files: &[FINISH, PLACE, shader!("matmul_streaming")], factors: 2 };
-static SPLITS: Kernel = Kernel { id: 8, files: &[FINISH, shader!("matmul_splits")], factors: 0 };
-
-/// A factor as `[..., outer, terms]`.
-struct Factor {
-    layout: Layout,
-    along_terms: bool,
+/// For a factor that lies as `[..., outer, K]`.
+fn walk_of(layout: &Layout) -> Walk {
+    let ((outers, outer_stride), (_, k_stride)) = (layout.axis_from_end(2), layout.axis_from_end(1));
+    let along_k = k_stride == 1 || outer_stride != 1 || outers == 1;
+    Walk { along_k, is_aligned: (if along_k { *layout } else { layout.transposed() }).rows_start_on_quads() }
 }
 
-impl Factor {
-    fn new(layout: Layout) -> Self {
-        let ((outers, outer_stride), (_, term_stride)) = (layout.axis_from_end(2), layout.axis_from_end(1));
-        Self { layout, along_terms: term_stride == 1 || outer_stride != 1 || outers == 1 }
-    }
-
-    #[inline(never)]
-    fn bind<'a>(
-        &self,
-        dispatch: &mut Dispatch<'a>,
-        input: &Input<'a, Buffer>,
-        [name, along_terms, aligned]: [&'static str; 3],
-    ) {
-        let is_aligned = starts_on_quads(&if self.along_terms { self.layout } else { self.layout.transposed() });
-        dispatch
-            .input(name, input)
-            .constants_are(&[(along_terms, self.along_terms.into()), (aligned, is_aligned.into())]);
-        dispatch.parameter(name, "_outer", self.layout.axis_from_end(2).1);
-        dispatch.parameter(name, "_inner", self.layout.axis_from_end(1).1);
-    }
+fn activation_of(epilogue: &Epilogue) -> Elementwise {
+    epilogue.activation.map_or(Elementwise::Copy, |activation| activation.elementwise())
 }
 
-/// What happens to finished sums.
-#[derive(Clone, Copy, Default)]
-struct Finish<'a> {
-    bias: Option<&'a Input<'a, Buffer>>,
-    activation: Option<Activation>,
-    saturate: Saturate,
+/// Starts a dispatch that ends in `epilogue`, for a result of `n` columns.
+#[inline(never)]
+fn ending_in<'a>(epilogue: &Epilogue<'a>, kernel: Kernel, output: &Output<&'a Buffer>, n: usize) -> Dispatch<'a> {
+    let mut dispatch = Dispatch::new(kernel, output, n.is_multiple_of(4));
+    dispatch
+        .saturate(epilogue.saturate)
+        .optional(Role::Bias, &epilogue.bias)
+        .optional(Role::Gate, &epilogue.gate)
+        .optional(Role::Residual, &epilogue.residual);
+    dispatch
 }
 
-impl<'a> Finish<'a> {
-    /// Starts a dispatch of `m × n` results. `bind` binds the inputs that come before the bias.
-    #[inline(never)]
-    fn dispatch(
-        self,
-        kernel: &'static Kernel,
-        threads: usize,
-        output: &Output<&'a Buffer>,
-        [m, n]: [usize; 2],
-        bind: &dyn Fn(&mut Dispatch<'a>),
-    ) -> Dispatch<'a> {
-        let mut dispatch = Dispatch::new(kernel, threads, output, n.is_multiple_of(4), self.saturate);
-        dispatch.formula = self.activation.map_or(Elementwise::Copy, Activation::elementwise);
-        dispatch
-            .constants_are(&[("BIASED", self.bias.is_some().into())])
-            .parameters(&[("a_length", m), ("b_length", n)]);
-        bind(&mut dispatch);
-        if let Some(bias) = self.bias {
-            dispatch.input("bias", bias).parameter("bias", "_stride", bias.layout.strides[0]);
-        }
-        dispatch
-    }
-}
-
-pub fn matmul(
-    activation: Option<Activation>,
-    saturate: Saturate,
-    inputs: &[Input<Buffer>],
-    output: &Output<&Buffer>,
-) -> Result<()> {
-    let (a, b, gpu) = (Factor::new(*inputs[0].layout), Factor::new(inputs[1].layout.transposed()), &output.buffer.gpu);
-    let ([_, m, k], n, traits) = (a.layout.last_three(), b.layout.axis_from_end(2).0, gpu.0.traits.get());
+pub fn matmul(product: &Product, output: &Output<&Buffer>) -> Result<()> {
+    let Product { norm, a, b, epilogue, .. } = product;
+    let b = Input { layout: &b.layout.transposed(), ..*b };
+    let ([_, m, k], n) = (a.layout.last_three(), b.layout.axis_from_end(2).0);
     let mut batch = [a.layout.leading(2), b.layout.leading(2)];
     merge_axes(&mut batch);
-    let batches = batch[0].size();
-    let tile = Tile::choose(traits, batches, [m, k, n], b.along_terms);
-    let groups = batches * tile.groups(m, n);
+    let (batches, b_walk) = (batch[0].size(), walk_of(b.layout));
+    let tile = Tile::choose(output.buffer.gpu.traits(), batches, [m, k, n], b_walk.along_k);
+    let [down, across] = tile.grid(m, n);
+    let groups = batches * down * across;
 
-    // A small result with a long sum would leave most of the GPU idle, so the sum is split too.
-    let depth = k.div_ceil((ENOUGH_GROUPS / groups).min(k / tile.least_depth()).max(1)).max(1).next_multiple_of(16);
-    let splits = k.div_ceil(depth).max(1);
-    let parts =
-        (splits > 1).then(|| Temporary::new(gpu, Layout::contiguous(&[batches, splits, m, n]), false)).transpose()?;
-    let finish = Finish { bias: inputs.get(2), activation, saturate };
+    // A small result with a long K would leave most of the GPU idle, so K is split too.
+    let wanted_splits = (ENOUGH_GROUPS / groups).min(k / tile.least_depth()).max(1);
+    let split_depth = k.div_ceil(wanted_splits).max(1).next_multiple_of(16);
+    let splits = k.div_ceil(split_depth).max(1);
 
-    let (kernel, constants): (_, &[_]) = match tile {
-        Tile::Streaming { rows, column_quads, slices } => {
-            let subgroups = (traits.subgroups && column_quads == 1).into();
-            (
-                &STREAMING,
-                &[("ROWS", rows), ("COLUMN_QUADS", column_quads), ("SLICES", slices), ("SUBGROUPS", subgroups)],
-            )
-        }
-        Tile::Tiled { down, across, row_quads, column_quads, depth } => (
-            &TILED,
-            &[
-                ("DOWN", down),
-                ("ACROSS", across),
-                ("ROW_QUADS", row_quads),
-                ("COLUMN_QUADS", column_quads),
-                ("DEPTH", depth),
-            ],
-        ),
-    };
-    let parts_output = parts.as_ref().map(Temporary::output);
-    let (first_finish, first_output) =
-        parts_output.as_ref().map_or((finish, output), |parts| (Finish::default(), parts));
-    first_finish
-        .dispatch(kernel, tile.threads(), first_output, [m, n], &|dispatch| {
-            a.bind(dispatch, &inputs[0], ["a", "a_ALONG_TERMS", "a_ALIGNED"]);
-            b.bind(dispatch, &inputs[1], ["b", "b_ALONG_TERMS", "b_ALIGNED"]);
-        })
-        .constants_are(constants)
-        .parameters(&[("k", k), ("depth", depth), ("splits", splits), ("rank", batch[0].rank())])
-        .axes(&batch, false)
-        .run(groups * splits);
-
-    if let Some(parts) = &parts {
-        finish
-            .dispatch(&SPLITS, 64, output, [m, n], &|dispatch| _ = dispatch.input("parts", &parts.input()))
-            .parameters(&[("batches", batches), ("splits", splits)])
-            .run_invocations(batches * m * n.div_ceil(4));
+    // Only a streaming workgroup that sees all of K can take the norm along.
+    if let Some(norm) = norm.as_ref().filter(|_| splits > 1 || matches!(tile, Tile::Tiled { .. })) {
+        let normalized = Temporary::new(output, &a.layout.shape)?;
+        normalize(a, norm, &normalized.output())?;
+        return matmul(&Product { norm: None, a: normalized.input(), ..*product }, output);
     }
-    Ok(())
+
+    let parts = (splits > 1).then(|| Temporary::new(output, &[batches, splits, m, n])).transpose()?;
+    let first_epilogue = if parts.is_some() { &Epilogue::default() } else { epilogue };
+    let kernel = Kernel::Product {
+        tile,
+        a: walk_of(a.layout),
+        b: b_walk,
+        is_plain: batches * down * splits == 1 && matches!(tile, Tile::Streaming { rows: 1, .. }),
+        whole_quads: k.is_multiple_of(4),
+        activation: activation_of(first_epilogue),
+    };
+    let ([rows, columns], eps) = (tile.size(), bits(norm.map_or(0.0, |norm| norm.eps)));
+    ending_in(first_epilogue, kernel, &Temporary::or(&parts, output), n)
+        .factor(Role::A, a)
+        .factor(Role::B, &b)
+        .optional(Role::Weight, &norm.and_then(|norm| norm.weight))
+        .axes(&batch, None)
+        .run(
+            groups * splits,
+            (rows.max(8) * columns) as u64 * (split_depth as u64 + 16),
+            parameters! { a_length: m, b_length: n, k, down, across, splits, split_depth, eps },
+        )?;
+
+    let Some(parts) = &parts else { return Ok(()) };
+    let quads_per_row = n.div_ceil(4);
+    ending_in(epilogue, Kernel::MergeProduct { activation: activation_of(epilogue) }, output, n)
+        .input(Role::X, &parts.input())
+        .run_invocations(
+            batches * m * quads_per_row,
+            parameters! { a_length: m, b_length: n, quads_per_row, batches, splits },
+        )
 }

@@ -13,7 +13,8 @@ extern "C" {
     pub fn now() -> f64;
 }
 
+/// Bare wasm has no clock. It has no workers either, and no comparison with NaN finds anything fast.
 #[cfg(all(target_arch = "wasm32", not(feature = "bindings")))]
 pub fn now() -> f64 {
-    unreachable!("only the JavaScript package starts workers on wasm")
+    f64::NAN
 }
