@@ -5,8 +5,8 @@ const PLAN = {
   node: { context: { device: "wasm", threads: 1 }, topics: ["wasm-memory", "forgotten"] },
   chromium: { context: { device: "wasm", threads: 2 }, topics: ["wasm-memory", "wasm-fetch", "forgotten"] },
   webkit: { context: { device: "wasm", threads: 2 }, topics: ["leaks", "wasm-memory", "forgotten"] },
-  "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory", "forgotten"] },
-  "firefox-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "forgotten"] },
+  "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory", "gpu-faults", "gpu-pacing", "forgotten"] },
+  "firefox-webgpu": { context: { device: "webgpu", shaderF16: true }, topics: ["leaks", "device-loss", "gpu-faults", "forgotten"] },
 };
 
 for (const [name, { context, topics }] of Object.entries(PLAN)) {

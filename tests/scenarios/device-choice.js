@@ -29,6 +29,31 @@ export default {
     await expectChoice({}, "wasm", shaderF16 ? /check|answer/ : /shader-f16/);
   },
 
+  async "a GPU that runs only the first workgroup of one kernel is refused"() {
+    const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+    for (const faulty of [0, 1, 2]) {
+      let count = 0;
+      override(GPUComputePassEncoder.prototype, "dispatchWorkgroups", function (...size) {
+        dispatchWorkgroups.apply(this, count++ % 3 === faulty ? [1] : size);
+      });
+      await rejects(() => init({ device: "webgpu" }), "unsupported", "known-answer");
+      equal(count, 6);
+    }
+  },
+
+  async "limits that the browser does not know are not asked for"() {
+    patchAdapter((adapter) => {
+      const [limits, request] = [{}, adapter.requestDevice.bind(adapter)];
+      for (const name in adapter.limits) if (!/Stage$|PlusVertex/.test(name) || /PerShader/.test(name)) limits[name] = adapter.limits[name];
+      override(adapter, "limits", limits);
+      override(adapter, "requestDevice", async (descriptor) => {
+        for (const name in descriptor.requiredLimits) if (!(name in limits)) throw new DOMException(`unknown limit ${name}`, "OperationError");
+        return request(descriptor);
+      });
+    });
+    await expectChoice({ device: "webgpu" }, "webgpu", /asked for/);
+  },
+
   async "an adapter that gives no device gives wasm"() {
     poseAsHardware();
     patchAdapter((adapter) => override(adapter, "requestDevice", () => Promise.reject(new DOMException("no device", "OperationError"))));
