@@ -72,8 +72,8 @@ tests! {
         for &op in Elementwise::ALL {
             assert_agree(&gpu, op.name(), |device| {
                 let (x, y) = (sample(&[9, 11], FloatType::Float16, device), sample(&[11], FloatType::BFloat16, device));
-                let operands = [Operand::Tensor(&x), Operand::Tensor(&y), Operand::Number(0.5), Operand::Tensor(&x)];
-                let mut attempts = (1..=4).map(|count| device.map(op, &operands[..count], Target::default()));
+                let operands = [Operand::Tensor(&x), Operand::Tensor(&y), Operand::Number(0.5)];
+                let mut attempts = (1..=3).map(|count| device.map(op, &operands[..count], Target::default()));
                 attempts.find(Result::is_ok).unwrap()
             })
             .await;
@@ -92,7 +92,7 @@ tests! {
         assert_agree(&gpu, "rope", |d| of(&[2, 5, 6], d).rope(1e4, 3, new)).await;
         assert_agree(&gpu, "take", |d| of(&[5, 6], d).take(&[4, 0, 4], new)).await;
         assert_agree(&gpu, "attention", |d| {
-            let options = AttentionOptions { causal: true, mask: Some(&of(&[300], d)), scale: Some(0.05) };
+            let options = AttentionOptions { causal: true, mask: Some(&of(&[300], d)), scale: Some(0.05), ..Default::default() };
             of(&[2, 6, 5, 10], d).attention(&of(&[2, 300, 10], d), &of(&[2, 300, 70], d), options, new)
         })
         .await;

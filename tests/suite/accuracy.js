@@ -9,9 +9,9 @@ import { ulpsBetween } from "./kit/tensors.js";
 
 const { tensor } = halfmat;
 
-/** On the GPU, only normal inputs or zeros that have a normal result are held to a bound. */
+/** A GPU may flush subnormals, so there it is held to a bound where no input is one and the result is normal or NaN. */
 const isHeld = (device, dtype, exact, inputs) =>
-  device === "wasm" || (isNormal(exact, dtype) && inputs.every((x) => x === 0 || isNormal(x, dtype)));
+  device === "wasm" || ((isNormal(exact, dtype) || Number.isNaN(exact)) && inputs.every((x) => x === 0 || !Number.isFinite(x) || isNormal(x, dtype)));
 
 /** Runs an operation on columns of inputs, and resolves to its worst error in ulps, which must be within `bound`. */
 function measure({ name, exact, columns, dtype, device, bound }) {

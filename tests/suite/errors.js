@@ -86,7 +86,7 @@ const BAD_CALLS = {
   ],
   take: [[2], [-1], [0.5], [NaN], [2 ** 32], BigInt64Array.of(2n ** 32n), Float32Array.of(0.5), 0].map((rows) => [EITHER, ({ m }) => take(m, rows)]),
   topk: [4, -1, 1.5, undefined].map((k) => [EITHER, ({ m }) => topk(m, k)]),
-  softmax: [[ARGUMENT, ({ m }) => softmax(m, { axis: 0 }), "axis"]],
+  softmax: [[ARGUMENT, ({ m }) => softmax(m, { axis: 2 }), "axis"]],
   layerNorm: [
     [ARGUMENT, ({ m, v }) => layerNorm(m, v, v), "eps"],
     [ARGUMENT, ({ m, v }) => layerNorm(m, v, v, { eps: NaN }), "eps"],

@@ -1,6 +1,6 @@
 // softmax, the norms, rope and attention.
-import { attention, layerNorm, rmsNorm, rope, softmax, tensor, zeros } from "halfmat";
-import { casesFor, equal } from "./kit/assert.js";
+import { attention, layerNorm, normalize, rmsNorm, rope, softmax, tensor, zeros } from "halfmat";
+import { casesFor, equal, throws } from "./kit/assert.js";
 import { FLOATS, FORMATS } from "./kit/floats.js";
 import * as exact from "./kit/layers.js";
 import * as model from "./kit/model.js";
@@ -16,15 +16,80 @@ const ATTENTION_SHAPES = [
   [2, 2, 65, 129, 32], [1, 1, 1, 1100, 12], [1, 1, 17, 17, 130], [1, 1, 2, 9, 520], [2, 1, 0, 4, 8], [2, 1, 3, 0, 8],
 ];
 
-function expectAttention(random, [heads, keyHeads, queries, keys, dim], { batch = [], dtype = "float32", mask, reach = 1, ...options } = {}) {
+function expectAttention(random, [heads, keyHeads, queries, keys, dim], { batch = [], dtype = "float32", mask, visible, reach = 1, ...options } = {}) {
   const q = sample(random, [...batch, heads, queries, dim], "float32", -reach, reach);
   const [k, v] = [0, 1].map(() => sample(random, [...batch, keyHeads, keys, dim], dtype));
-  const result = attention(...[q, k, v].map((x) => uploadAnyhow(random, x)), { ...options, mask: mask && uploadAnyhow(random, mask) });
+  const result = attention(...[q, k, v].map((x) => uploadAnyhow(random, x)), { ...options, mask: mask && uploadAnyhow(random, mask), visible: visible && upload(visible) });
   const label = `[${q.shape}] over [${k.shape}] in ${dtype}, ${JSON.stringify({ ...options, mask: mask?.shape })}`;
-  expectClose(result, exact.attention(q, k, v, { ...options, mask }), 32 * UNIT * reach, label);
+  expectClose(result, exact.attention(q, k, v, { ...options, mask, visible }), 32 * UNIT * reach, label);
 }
 
+const ROTATIONS = [
+  { theta: 100, interleaved: true },
+  { frequencies: [1, 0.5, 0.01], offset: 7 },
+  { frequencies: Float32Array.of(1, 0.25), offset: 100_000, interleaved: true },
+  { frequencies: [] },
+];
+
 export default {
+  "softmax over any axis, also in place"() {
+    const x = sample(seeded(70), [3, 5, 4]);
+    for (const [axis, order] of [[0, [2, 1, 0]], [-2, [0, 2, 1]], [2, [0, 1, 2]]]) {
+      const [expected, out] = [model.transpose(exact.softmax(model.transpose(x, order)), order), upload(x)];
+      expectClose(softmax(upload(x), { axis }), expected, 16 * UNIT);
+      expectClose(softmax(out, { axis, out }), expected, 16 * UNIT);
+    }
+    throws(() => softmax(upload(x), { axis: 3 }), "invalid-argument", "axis");
+  },
+
+  "normalize gives unit length, and layerNorm needs no bias"() {
+    const random = seeded(71);
+    for (const shape of sweep(ROW_SHAPES, 2)) {
+      const [x, weight] = [sample(random, shape, "bfloat16"), sample(random, shape.slice(-1))];
+      expectClose(normalize(uploadAnyhow(random, x)), exact.normalize(x, 1e-12), 8 * UNIT);
+      expectClose(normalize(upload(x), { eps: 100 }), exact.normalize(x, 100), 8 * UNIT);
+      for (const none of [undefined, null]) expectClose(layerNorm(upload(x), upload(weight), none, { eps: 0.1 }), exact.layerNorm(x, weight, model.fromValues([0]), 0.1), 32 * UNIT);
+    }
+    expectValues(normalize(zeros([3])), [0, 0, 0]);
+  },
+
+  "rope takes frequencies, leaves the other columns alone, and interleaves"() {
+    const random = seeded(72);
+    for (const [rotation, shape] of combinations(ROTATIONS, [[2, 3, 8], [5, 14]])) {
+      const x = sample(random, shape);
+      expectClose(rope(uploadAnyhow(random, x), rotation), exact.ropeWith(x, rotation), 16 * UNIT, JSON.stringify(rotation));
+    }
+    expectValues(rope(tensor([[0, 0, -0, Infinity, NaN]]), { frequencies: [1] }).slice(1, 2), [-0, Infinity, NaN]);
+    const x = zeros([2, 4]);
+    throws(() => rope(x, { frequencies: [1, 1, 1] }), "shape-mismatch", "frequencies");
+    for (const bad of [{ frequencies: [NaN] }, { frequencies: ["1"] }, { frequencies: [1], theta: 2 }, {}]) throws(() => rope(x, bad), "invalid-argument");
+  },
+
+  "attention within a window"() {
+    const random = seeded(73);
+    const shapes = [[4, 2, 1, 300, 8], [2, 1, 5, 70, 8], [3, 1, 40, 40, 8], [2, 2, 420, 450, 8], [1, 1, 9, 4, 8]];
+    for (const [shape, window] of combinations(shapes, [1, 33, 290, 2 ** 40])) expectAttention(random, shape, { causal: true, window });
+    const x = zeros([1, 1, 4]);
+    for (const bad of [{ window: 4 }, { causal: true, window: 0 }, { softcap: 0 }, { softcap: -1 }]) throws(() => attention(x, x, x, bad), "invalid-argument");
+  },
+
+  "attention with a soft cap, a tokenizer's mask, and rotated queries"() {
+    const random = seeded(74);
+    for (const shape of [[4, 2, 1, 130, 8], [2, 1, 21, 21, 8]]) {
+      const [visible, mask] = [model.array([2, 1, 1, shape[3]], () => Number(random.chance(0.7))), sample(random, [shape[3]])];
+      expectAttention(random, shape, { batch: [2], softcap: 0.5, visible, mask });
+      expectAttention(random, shape, { batch: [2], causal: true, visible });
+      for (const queryRope of ROTATIONS) expectAttention(random, shape, { queryRope });
+    }
+  },
+
+  "attention over a float16 cache notices an infinity that is written later"() {
+    const [q, k, v] = [zeros([1, 1, 8]), zeros([1, 200, 8], { dtype: "float16" }), zeros([1, 200, 8], { dtype: "float16" })];
+    expectValues(attention(q, k, v), Array(8).fill(0));
+    tensor(Array(8).fill(Infinity), { out: v.slice(1, 5, 6) });
+    expectValues(attention(q, k, v), Array(8).fill(Infinity));
+  },
+
   ...casesFor(FLOATS, (dtype) => `softmax of ${dtype} rows`, (dtype) => () => {
     const random = seeded(80);
     for (const [shape, centre] of sweep(combinations([...ROW_SHAPES, [49_152]], [0, -1000]), 4)) {

@@ -21,6 +21,7 @@ export const FLOAT32_ULPS = {
   erfDerivative: { wasm: 2, webgpu: 3 },
   sigmoid: { wasm: 3, webgpu: 3 },
   gelu: { wasm: 8, webgpu: 8 },
+  geluTanh: { wasm: 256, webgpu: 256 },
   silu: { wasm: 5, webgpu: 5 },
   pow: { wasm: 1, webgpu: 150 },
 };

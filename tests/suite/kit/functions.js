@@ -40,6 +40,7 @@ export const UNARY = {
   sigmoid,
   relu: (x) => Math.max(x, 0),
   gelu: gated((x) => erfc(-x / Math.SQRT2) / 2),
+  geluTanh: gated((x) => sigmoid(2 * Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3))),
   silu: gated(sigmoid),
 };
 

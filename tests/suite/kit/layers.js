@@ -21,15 +21,26 @@ export function layerNorm(x, weight, bias, eps) {
   return model.map((value, shift) => value + shift, rmsNorm(centred, weight, eps), bias);
 }
 
-export const rope = (x, theta, offset = 0) => model.mapRows(x, (row, index) => {
-  const half = row.length / 2;
+export const normalize = (x, eps) => model.mapRows(x, (row) => {
+  const length = Math.max(Math.sqrt(sum(row.map((value) => value * value))), eps);
+  return row.map((value) => value / length);
+});
+
+export const ropeWith = (x, { theta, frequencies, offset = 0, interleaved }) => model.mapRows(x, (row, index) => {
+  const pairs = frequencies?.length ?? row.length / 2;
   return row.map((value, i) => {
-    const angle = ((index % x.shape.at(-2)) + offset) * theta ** (-(i % half) / half);
-    return value * Math.cos(angle) + (i < half ? -row[i + half] : row[i - half]) * Math.sin(angle);
+    if (i >= 2 * pairs) return value;
+    const [pair, isFirst] = interleaved ? [i >> 1, i % 2 === 0] : [i % pairs, i < pairs];
+    const partner = row[i + (isFirst ? 1 : -1) * (interleaved ? 1 : pairs)];
+    const angle = ((index % x.shape.at(-2)) + offset) * (frequencies?.[pair] ?? theta ** (-pair / pairs));
+    return value * Math.cos(angle) + (isFirst ? -partner : partner) * Math.sin(angle);
   });
 });
 
-export function attention(q, k, v, { causal, mask = model.fromValues([0]), scale = 1 / Math.sqrt(q.shape.at(-1)) } = {}) {
+export const rope = (x, theta, offset) => ropeWith(x, { theta, offset });
+
+export function attention(q, k, v, { causal, window = Infinity, mask = model.fromValues([0]), visible = model.fromValues([1]), scale = 1 / Math.sqrt(q.shape.at(-1)), softcap, queryRope } = {}) {
+  if (queryRope) q = ropeWith(q, queryRope);
   const [heads, queries] = q.shape.slice(-3);
   const [keyHeads, keys] = k.shape.slice(-3);
   const perQueryHead = (x) => {
@@ -40,7 +51,9 @@ export function attention(q, k, v, { causal, mask = model.fromValues([0]), scale
       return x.data[(Math.floor(head / heads) * keyHeads + sources[head % heads]) * block + (i % block)];
     });
   };
-  const future = model.array([queries, keys], (i) => (causal && i % keys > Math.floor(i / keys) + keys - queries ? -Infinity : 0));
-  const scores = model.map((dot, added, hidden) => dot * scale + added + hidden, model.matmul(q, model.transpose(perQueryHead(k))), mask, future);
+  const age = model.array([queries, keys], (i) => Math.floor(i / keys) + keys - queries - (i % keys));
+  const capped = (score) => (softcap ? softcap * Math.tanh(score / softcap) : score);
+  const seen = model.map((isVisible, age) => isVisible && !(causal && (age < 0 || age >= window)), visible, age);
+  const scores = model.map((dot, added, isSeen) => (isSeen ? capped(dot * scale) + added : -Infinity), model.matmul(q, model.transpose(perQueryHead(k))), mask, seen);
   return model.matmul(softmax(scores), perQueryHead(v));
 }
