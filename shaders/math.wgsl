@@ -37,8 +37,8 @@ fn saturate_to(x: F, limit: I, reach: I) -> F {
     return pick(beyond, from_bits(limit | sign_bit(x)), x);
 }
 
-// The lanes of `whole` must be whole numbers below 2^22 in magnitude.
-fn to_int(whole: F) -> I { return bits(whole + 12582912.0) - ints(0x4b400000); }
+// The nearest whole numbers, for magnitudes below 2^22.
+fn to_int(x: F) -> I { return bits(x + 12582912.0) - ints(0x4b400000); }
 fn power_of_two(exponent: I) -> F { return from_bits(shift_left(exponent + ints(127), 23)); }
 
 // e^(x + extra - n ln 2) - 1, where n is the whole number nearest to (x + extra) / ln 2.
@@ -197,3 +197,25 @@ fn apply_mask(score: F, mask: F) -> F { return pick(equal(mask, negate(infinity(
 // Integers that order as the floats do, with the zeros equal; for a rank key NaN is above all.
 fn ordinal(x: F) -> I { return (magnitude(x) ^ is_signed(x)) - is_signed(x); }
 fn rank_key(x: F) -> I { return bits(pick(is_nan(x), not_a_number(), from_bits(ordinal(x)))); }
+
+// Quantising a block whose largest magnitude is `top`. This power of two brings that near 1, where squares are safe.
+fn block_unit(top: F) -> F {
+    let normal = clip_below(clip_above(top, splat(8.5070592e37)), splat(1.1754944e-38));
+    return from_bits(ints(0x7f000000) - (bits(normal) & ints(0x7f800000)));
+}
+
+// No integer exceeds `largest`. Given the sum of the squares in that unit, the integers' Euclidean length also stays
+// under 2^15.5, so that no sum of products of two blocks leaves 32 bits. A block that is not finite gets NaN.
+fn block_scale(top: F, squares: F, largest: F) -> F {
+    let by_length = sealed(sqrt(squares) / 46330.0) / block_unit(top);
+    let scale = clip_below(clip_below(top / largest, by_length), splat(1.1754944e-38));
+    return pick(is_finite(top), zero_where(equal(top, splat(0.0)), scale), not_a_number());
+}
+
+fn block_factor(scale: F) -> F { return pick(below(splat(0.0), scale), 1.0 / scale, splat(0.0)); }
+
+// Beside a NaN scale the integers don't matter.
+fn block_integers(x: F, factor: F) -> I { return to_int(x * factor); }
+
+// Rounding may take a value next to the largest float32 just beyond it.
+fn block_values(integers: F, scale: F) -> F { return saturate_to(integers * scale, ints(0x7f7fffff), ints(0x7f800000)); }

@@ -1,6 +1,6 @@
 // One to a few rows, where reading the weights is all the cost. A workgroup takes ROWS rows and COLUMN_QUADS
 // quads of columns, and shares K among SLICES invocations. Neighbours read neighbouring weights: along K for
-// [n, k] weights, and along the columns for [k, n].
+// [n, k] weights, and along the columns for [k, n]. An invocation reads VECTOR_QUADS quads of a column at once.
 
 // With an RMS norm before the product, each row also has an accumulator for its squares.
 const ACCUMULATORS = ROWS * (1u + has_weight);
@@ -40,18 +40,30 @@ fn run(group: u32, thread: u32) {
     let column = place.column + quad * 4u;
     #for r ROWS var sum{r} = F(0.0);
     #for r ROWS var squares{r} = F(0.0);
-    for (var first = place.first; first < place.end; first += SLICES * 4u) {
-        let term = first + slice * 4u;
-        if (term < place.end) {
-            let weights = b_block(place.b_start, column, term, place.end);
-            #for r ROWS var inputs{r} = a_terms(place.a_start, place.row + {r}u, term, place.end);
-            #if has_weight
-                let norm_weights = within(weight_in_row(0u, term, place.end), term, place.end);
-                #for r ROWS squares{r} += squares_of(inputs{r});
-                #for r ROWS inputs{r} *= norm_weights;
-            #endif
-            #for r ROWS sum{r} += weights * inputs{r};
-        }
+    for (var first = place.first; first < place.end; first += SLICES * VECTOR_QUADS * 4u) {
+        let term = first + slice * VECTOR_QUADS * 4u;
+        #if QUANTIZED
+            #for c 4 let vector{c} = b_vector(min(column + {c}u, p.b_length - 1u), min(term, place.end - 1u));
+        #endif
+        #for q VECTOR_QUADS
+            let term{q} = term + {q}u * 4u;
+            if (term{q} < place.end) {
+                #if QUANTIZED
+                    let weights = transpose(mat4x4<f32>(
+                        #for c 4 b_integers(vector{c}, {q}u) * vector{c}.scale,
+                    ));
+                #else
+                    let weights = b_block(place.b_start, column, term{q}, place.end);
+                #endif
+                #for r ROWS var inputs{r} = a_terms(place.a_start, place.row + {r}u, term{q}, place.end);
+                #if has_weight
+                    let norm_weights = within(weight_in_row(0u, term{q}, place.end), term{q}, place.end);
+                    #for r ROWS squares{r} += squares_of(inputs{r});
+                    #for r ROWS inputs{r} *= norm_weights;
+                #endif
+                #for r ROWS sum{r} += weights * inputs{r};
+            }
+        #endfor
     }
 
     var totals = array(

@@ -1,6 +1,7 @@
 //! The plain description of a checked call, which is all that a device sees.
 
 use crate::layout::Layout;
+use crate::quantized::Blocks;
 use crate::{Elementwise, FloatType, Saturate};
 use std::any::Any;
 use std::ops::Range;
@@ -83,7 +84,7 @@ pub(crate) enum Job<'a> {
     Attention(&'a Attention<'a>),
     /// `rows` index the table's first axis.
     Take {
-        table: Input<'a>,
+        table: Factor<'a>,
         rows: &'a [u32],
     },
     /// The float32 output holds `k` pairs for each run along the last axis: an index's bits, and a value.
@@ -105,10 +106,26 @@ pub(crate) struct Product<'a> {
     /// Always an RMS norm, along K.
     pub norm: Option<Normalization<'a>>,
     pub a: Input<'a>,
-    pub b: Input<'a>,
-    /// `b` is float16 and known to hold no infinity or NaN.
-    pub b_is_finite: bool,
+    pub b: Factor<'a>,
     pub epilogue: Epilogue<'a>,
+}
+
+/// Weights, in whichever format.
+#[derive(Clone, Copy)]
+pub(crate) enum Factor<'a> {
+    Strided {
+        input: Input<'a>,
+        /// It is float16 and known to hold no infinity or NaN.
+        is_finite: bool,
+    },
+    /// One matrix that lies as `[N, K]`, in its device's own layout.
+    Quantized(QuantizedInput<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct QuantizedInput<'a> {
+    pub data: Data<'a>,
+    pub blocks: Blocks,
 }
 
 /// What follows a product's sums: `activation(sums + bias) · gate + residual`, and then the one rounding.

@@ -21,6 +21,7 @@ mod gpu;
 mod job;
 mod layout;
 mod number;
+mod quantized;
 mod slices;
 mod tensor;
 
@@ -31,7 +32,10 @@ pub use half;
 pub use job::{Activation, Reduction};
 pub use layout::MAX_RANK;
 pub use number::{DType, Element, Float, FloatInfo, FloatType, Saturate, round};
+pub use quantized::{QuantizedType, WeightFormat};
 pub use slices::*;
-pub use tensor::{AttentionOptions, Device, Frequencies, MatmulOptions, Operand, RmsNorm, Rope, Target, Tensor};
+pub use tensor::{
+    AttentionOptions, Device, Frequencies, MatmulOptions, Operand, RmsNorm, Rope, Target, Tensor, Weights,
+};
 #[cfg(feature = "gpu")]
 pub use {gpu::Gpu, gpu::GpuOptions, wgpu};

@@ -2,7 +2,7 @@
 
 use crate::cpu::{self, cast::Cast};
 use crate::error::ensure;
-use crate::job::{Data, Input, Job, Output, Product};
+use crate::job::{Data, Factor, Input, Job, Output, Product};
 use crate::layout::{Layout, size};
 use crate::{DType, Element, Float, FloatType, Inspection, Result, Saturate};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -83,7 +83,12 @@ pub fn matmul<T: Float>(a: Matrix, b: Matrix, out: &mut [T]) -> Result<()> {
         return Ok(());
     }
     let output = Output { buffer: cast_slice_mut(out), dtype: T::FLOAT_TYPE, layout };
-    let product = Product { norm: None, a: a.input(), b: b.input(), b_is_finite: false, epilogue: Default::default() };
+    let product = Product {
+        norm: None,
+        a: a.input(),
+        b: Factor::Strided { input: b.input(), is_finite: false },
+        epilogue: Default::default(),
+    };
     cpu::run(&Job::Matmul(&product), output)
 }
 

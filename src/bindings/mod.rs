@@ -8,11 +8,20 @@ mod operations;
 mod startup;
 mod state;
 mod tensors;
+mod value;
 
-use crate::{DType, Error, ErrorKind, FloatType, Saturate};
+use crate::{DType, Error, ErrorKind, FloatType, QuantizedType, Saturate, WeightFormat};
 use wasm_bindgen::JsValue;
 
 const FLOAT_TYPES: [FloatType; 3] = [FloatType::Float16, FloatType::BFloat16, FloatType::Float32];
+
+/// What a handle may store: `STORED_TYPES` in js/dtypes.ts.
+const FORMATS: [WeightFormat; 5] = {
+    use WeightFormat::*;
+    let [a, b, c] = FLOAT_TYPES;
+    [Float(a), Float(b), Float(c), Quantized(QuantizedType::Q16), Quantized(QuantizedType::Q8)]
+};
+
 const SATURATIONS: [Saturate; 3] = [Saturate::No, Saturate::All, Saturate::Finite];
 
 /// In the order of `DTYPES` in js/dtypes.ts.

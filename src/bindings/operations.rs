@@ -2,19 +2,21 @@
 
 #![allow(clippy::too_many_arguments, reason = "a plain argument is far cheaper than a key read from an object")]
 
-use super::SATURATIONS;
 use super::state::{State, state};
 use super::tensors::Integers;
+use super::value::Value;
+use super::{FORMATS, SATURATIONS};
+use crate::error::error;
 use crate::{
     Activation, AttentionOptions, Elementwise, Frequencies, MatmulOptions, Operand, Reduction, Result, RmsNorm, Rope,
-    Target, Tensor,
+    Saturate, Target, Tensor, WeightFormat, Weights,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
 #[inline(always)]
 fn produce(dtype: i32, out: i32, compute: impl FnOnce(&State, Target) -> Result<Tensor>) -> Result<i32> {
     let state = &mut *state();
-    let result = compute(state, state.target(dtype, out));
+    let result = compute(state, state.target(dtype, out)?);
     state.adopt(result, out)
 }
 
@@ -40,17 +42,51 @@ pub fn map(
 ) -> Result<i32> {
     produce(dtype, out, |state, target| {
         let op = Elementwise::ALL[op];
-        let operands = [(a, x), (b, y), (c, z)]
-            .map(|(handle, number)| state.find(handle).map_or(Operand::Number(number), Operand::Tensor));
+        let operand =
+            |handle, number| state.find(handle).map(|found| found.map_or(Operand::Number(number), Operand::Tensor));
+        let operands = [operand(a, x)?, operand(b, y)?, operand(c, z)?];
         let device =
-            state.find(a.max(b).max(c).max(out)).map_or_else(|| state.device(on_gpu), |tensor| Ok(tensor.device()))?;
+            state.find(a.max(b).max(c).max(out))?.map_or_else(|| state.device(on_gpu), |tensor| Ok(tensor.device()))?;
         device.map(op, &operands[..op.operands().len()], target)
     })
 }
 
 #[wasm_bindgen]
-pub fn cast(x: i32, saturate: usize, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(x).cast(SATURATIONS[saturate], target))
+pub fn copy(x: i32, saturate: usize, dtype: i32, out: i32) -> Result<i32> {
+    produce(dtype, out, |state, target| state.get(x)?.cast(SATURATIONS[saturate], target))
+}
+
+/// As `copy`, from and to any format.
+#[wasm_bindgen]
+pub fn cast(x: i32, saturate: usize, format: usize, out: i32) -> Result<i32> {
+    let state = &mut *state();
+    let (saturate, format, out_tensor) = (SATURATIONS[saturate], FORMATS[format], state.find(out)?);
+    let result: Value = match (state.value(x), format) {
+        (Value::Tensor(x), WeightFormat::Float(dtype)) => {
+            x.cast(saturate, Target { dtype: Some(dtype), out: out_tensor })?.into()
+        }
+        (Value::Weights(x), WeightFormat::Float(dtype)) if !Weights::needs_shards(x.shape(), dtype, x.device()) => {
+            let target = Target { dtype: Some(dtype), out: out_tensor };
+            if saturate == Saturate::No {
+                x.to_tensor(target)
+            } else {
+                x.to_tensor(Target::default())?.cast(saturate, target)
+            }?
+            .into()
+        }
+        _ if out >= 0 => {
+            return Err(error!(
+                Unsupported,
+                "a cast to {format} of this shape makes a read-only tensor; leave out out"
+            ));
+        }
+        (Value::Tensor(x), WeightFormat::Quantized(format)) if saturate == Saturate::All => {
+            x.cast(saturate, Target::default())?.quantize(format)?.into()
+        }
+        (Value::Tensor(x), WeightFormat::Quantized(format)) => x.quantize(format)?.into(),
+        (Value::Weights(x), _) => x.cast(format, saturate)?.into(),
+    };
+    if out >= 0 { Ok(out) } else { state.insert(result) }
 }
 
 #[wasm_bindgen]
@@ -76,14 +112,17 @@ pub fn matmul(
         let options = MatmulOptions {
             transpose_a,
             transpose_b,
-            rms_norm: state.find(norm_weight).map(|weight| RmsNorm { weight, eps }),
-            bias: state.find(bias),
+            rms_norm: state.find(norm_weight)?.map(|weight| RmsNorm { weight, eps }),
+            bias: state.find(bias)?,
             activation,
-            gate: state.find(gate),
-            residual: state.find(residual),
+            gate: state.find(gate)?,
+            residual: state.find(residual)?,
             saturate: SATURATIONS[saturate],
         };
-        state.get(a).matmul(state.get(b), options, target)
+        match state.value(b) {
+            Value::Tensor(b) => state.get(a)?.matmul(b, options, target),
+            Value::Weights(b) => state.get(a)?.matmul_weights(b, options, target),
+        }
     })
 }
 
@@ -92,7 +131,7 @@ pub fn matmul(
 pub fn reduce(op: usize, x: i32, axes: i32, keep_dims: bool, dtype: i32, out: i32) -> Result<i32> {
     produce(dtype, out, |state, target| {
         let op = [Reduction::Sum, Reduction::Prod, Reduction::Mean, Reduction::Min, Reduction::Max][op];
-        state.get(x).reduce(op, Integers::read(state, axes).as_ref().map(Integers::as_slice), keep_dims, target)
+        state.get(x)?.reduce(op, Integers::read(state, axes).as_ref().map(Integers::as_slice), keep_dims, target)
     })
 }
 
@@ -100,7 +139,10 @@ pub fn reduce(op: usize, x: i32, axes: i32, keep_dims: bool, dtype: i32, out: i3
 #[wasm_bindgen]
 pub fn concat(count: usize, axis: f64, dtype: i32, out: i32) -> Result<i32> {
     produce(dtype, out, |state, target| {
-        let parts: Vec<_> = state.list(count).iter().map(|&handle| state.get(handle)).collect();
+        let mut parts = Vec::new();
+        for &handle in state.list(count) {
+            parts.push(state.get(handle)?);
+        }
         Tensor::concat(&parts, axis as i64, target)
     })
 }
@@ -108,35 +150,38 @@ pub fn concat(count: usize, axis: f64, dtype: i32, out: i32) -> Result<i32> {
 /// The rows are in the window.
 #[wasm_bindgen]
 pub fn take(table: i32, count: usize, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(table).take(state.list(count), target))
+    produce(dtype, out, |state, target| match state.value(table) {
+        Value::Tensor(table) => table.take(state.list(count), target),
+        Value::Weights(table) => table.take(state.list(count), target),
+    })
 }
 
 #[wasm_bindgen]
 pub fn topk_pairs(x: i32, k: f64) -> Result<i32> {
-    produce(-1, -1, |state, _| state.get(x).topk_pairs(k as usize))
+    produce(-1, -1, |state, _| state.get(x)?.topk_pairs(k as usize))
 }
 
 #[wasm_bindgen]
 pub fn softmax(x: i32, axis: f64, dtype: i32, out: i32) -> Result<i32> {
     produce(dtype, out, |state, target| match axis {
-        -1.0 => state.get(x).softmax(target),
-        _ => state.get(x).softmax_along(axis as i64, target),
+        -1.0 => state.get(x)?.softmax(target),
+        _ => state.get(x)?.softmax_along(axis as i64, target),
     })
 }
 
 #[wasm_bindgen]
 pub fn normalize(x: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(x).normalize(eps, target))
+    produce(dtype, out, |state, target| state.get(x)?.normalize(eps, target))
 }
 
 #[wasm_bindgen]
 pub fn layer_norm(x: i32, weight: i32, bias: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(x).layer_norm(state.get(weight), state.find(bias), eps, target))
+    produce(dtype, out, |state, target| state.get(x)?.layer_norm(state.get(weight)?, state.find(bias)?, eps, target))
 }
 
 #[wasm_bindgen]
 pub fn rms_norm(x: i32, weight: i32, eps: f32, dtype: i32, out: i32) -> Result<i32> {
-    produce(dtype, out, |state, target| state.get(x).rms_norm(state.get(weight), eps, target))
+    produce(dtype, out, |state, target| state.get(x)?.rms_norm(state.get(weight)?, eps, target))
 }
 
 /// The window holds `count` float64: the offset, whether pairs interleave, theta or else NaN, and any frequencies.
@@ -149,7 +194,7 @@ fn rope_in_window(state: &State, count: usize) -> Option<Rope<'_>> {
 #[wasm_bindgen]
 pub fn rope(x: i32, rope_count: usize, dtype: i32, out: i32) -> Result<i32> {
     produce(dtype, out, |state, target| {
-        state.get(x).rope_with(rope_in_window(state, rope_count).expect("JavaScript passes one"), target)
+        state.get(x)?.rope_with(rope_in_window(state, rope_count).expect("JavaScript passes one"), target)
     })
 }
 
@@ -173,12 +218,12 @@ pub fn attention(
         let options = AttentionOptions {
             causal,
             window: (!window.is_nan()).then_some(window as usize),
-            mask: state.find(mask),
-            visible: state.find(visible),
+            mask: state.find(mask)?,
+            visible: state.find(visible)?,
             scale: (!scale.is_nan()).then_some(scale),
             softcap: (!softcap.is_nan()).then_some(softcap),
             query_rope: rope_in_window(state, rope_count),
         };
-        state.get(q).attention(state.get(k), state.get(v), options, target)
+        state.get(q)?.attention(state.get(k)?, state.get(v)?, options, target)
     })
 }

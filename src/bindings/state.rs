@@ -1,6 +1,7 @@
 //! The table of live tensors, the devices, and the memory shared with JavaScript.
 
-use super::FLOAT_TYPES;
+use super::value::Value;
+use super::{FLOAT_TYPES, FORMATS};
 use crate::cpu::memory::Buffer;
 use crate::error::error;
 use crate::layout::MAX_RANK;
@@ -12,7 +13,7 @@ use wasm_bindgen::prelude::wasm_bindgen;
 const WINDOW_BYTES: usize = 1 << 20;
 
 enum Slot {
-    Live(Tensor),
+    Live(Value),
     /// Holds the next free handle.
     Free(usize),
 }
@@ -25,8 +26,8 @@ pub struct State {
     pub cpu: Device,
     pub gpu: Option<Device>,
     pub window: Buffer,
-    /// The newest tensor's dtype, whether it is on the GPU, its rank and its shape.
-    description: Box<[usize; 3 + MAX_RANK]>,
+    /// The newest value's format, whether it is on the GPU, whether it is `Weights`, its rank and its shape.
+    description: Box<[usize; 4 + MAX_RANK]>,
 }
 
 thread_local! {
@@ -68,18 +69,26 @@ pub fn recover() {
 }
 
 impl State {
-    pub fn find(&self, handle: i32) -> Option<&Tensor> {
-        if let Some(Slot::Live(tensor)) = self.slots.get(handle as usize) { Some(tensor) } else { None }
+    #[inline(never)]
+    pub fn value(&self, handle: i32) -> &Value {
+        let Slot::Live(value) = &self.slots[handle as usize] else { unreachable!("JavaScript passes live handles") };
+        value
     }
 
     #[inline(never)]
-    pub fn get(&self, handle: i32) -> &Tensor {
-        self.find(handle).expect("JavaScript passes live handles")
+    pub fn get(&self, handle: i32) -> Result<&Tensor> {
+        self.value(handle).tensor()
+    }
+
+    /// None for a negative handle.
+    #[inline(never)]
+    pub fn find(&self, handle: i32) -> Result<Option<&Tensor>> {
+        (handle >= 0).then(|| self.get(handle)).transpose()
     }
 
     #[inline(never)]
-    pub fn target(&self, dtype: i32, out: i32) -> Target<'_> {
-        Target { dtype: FLOAT_TYPES.get(dtype as usize).copied(), out: self.find(out) }
+    pub fn target(&self, dtype: i32, out: i32) -> Result<Target<'_>> {
+        Ok(Target { dtype: FLOAT_TYPES.get(dtype as usize).copied(), out: self.find(out)? })
     }
 
     pub fn device(&self, on_gpu: bool) -> Result<&Device> {
@@ -94,13 +103,16 @@ impl State {
         bytemuck::cast_slice(&self.window[..count * size_of::<T>()])
     }
 
-    /// The handle of a result: `out` if there is one, else a new handle, whose tensor is then described.
+    /// The handle of a result: `out` if there is one, else a new one.
     #[inline(never)]
     pub fn adopt(&mut self, result: Result<Tensor>, out: i32) -> Result<i32> {
         let tensor = result?;
-        if out >= 0 {
-            return Ok(out);
-        }
+        if out >= 0 { Ok(out) } else { self.insert(tensor.into()) }
+    }
+
+    /// Gives a value a handle, and describes it.
+    #[inline(never)]
+    pub fn insert(&mut self, value: Value) -> Result<i32> {
         let handle = self.first_free;
         if handle == self.slots.len() {
             self.slots
@@ -108,12 +120,12 @@ impl State {
                 .map_err(|_| error!(OutOfMemory, "no room for more than {handle} tensors; dispose of some"))?;
             self.slots.push(Slot::Free(handle + 1));
         }
-        self.live_bytes += tensor.unshared_bytes() as u64;
-        let dtype = FLOAT_TYPES.iter().position(|&dtype| dtype == tensor.dtype());
-        let facts =
-            [dtype.expect("the table has every type"), (!tensor.device().is_cpu()).into(), tensor.shape().len()];
-        self.description.iter_mut().zip(facts.iter().chain(tensor.shape())).for_each(|(slot, fact)| *slot = *fact);
-        if let Slot::Free(next) = std::mem::replace(&mut self.slots[handle], Slot::Live(tensor)) {
+        self.live_bytes += value.own_bytes();
+        let (format, device, shape) = value.describe();
+        let format = FORMATS.iter().position(|&known| known == format).expect("the table has every format");
+        let facts = [format, (!device.is_cpu()).into(), matches!(value, Value::Weights(_)).into(), shape.len()];
+        self.description.iter_mut().zip(facts.iter().chain(shape)).for_each(|(slot, fact)| *slot = *fact);
+        if let Slot::Free(next) = std::mem::replace(&mut self.slots[handle], Slot::Live(value)) {
             self.first_free = next;
         }
         Ok(handle as i32)
@@ -123,7 +135,7 @@ impl State {
 #[wasm_bindgen]
 pub fn release(handle: usize) {
     let state = &mut *state();
-    state.live_bytes -= state.get(handle as i32).unshared_bytes() as u64;
+    state.live_bytes -= state.value(handle as i32).own_bytes();
     state.slots[handle] = Slot::Free(std::mem::replace(&mut state.first_free, handle));
 }
 

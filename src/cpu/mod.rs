@@ -12,6 +12,8 @@ pub mod matmul;
 pub mod memory;
 mod normalize;
 pub mod pool;
+mod product;
+pub mod quantized;
 mod reduce;
 mod rope;
 mod scratch;
@@ -19,7 +21,7 @@ pub mod simd;
 mod strided;
 mod topk;
 
-use crate::job::{Job, Output};
+use crate::job::{Factor, Job, Output};
 use crate::{Result, Saturate};
 use access::Sink;
 pub use math::map_loop;
@@ -29,12 +31,15 @@ pub fn run(job: &Job, output: Output<&mut [u8]>) -> Result<()> {
     let sink = |output| Sink::new(output, Saturate::No);
     match job {
         Job::Map { op, saturate, operands } => map::map(*op, *saturate, operands, output),
-        Job::Matmul(product) => matmul::matmul(product, &Sink::new(output, product.epilogue.saturate)),
+        Job::Matmul(product) => product::product(product, &Sink::new(output, product.epilogue.saturate)),
         Job::Reduce { op, x, kept } => reduce::reduce(*op, *kept, x, &sink(output)),
         Job::Normalize { x, how } => normalize::normalize(x, how, &sink(output)),
         Job::Rope { x, rotation } => rope::rope(x, rotation, &sink(output)),
         Job::Attention(attention) => attention::attention(attention, &sink(output)),
-        Job::Take { table, rows } => map::take(table, rows, &sink(output), layout.size()),
+        Job::Take { table: Factor::Quantized(table), rows } => quantized::take(table, rows, &sink(output)),
+        Job::Take { table: Factor::Strided { input, .. }, rows } => {
+            map::take(input, rows, &sink(output), layout.size())
+        }
         Job::TopK { x, k } => topk::topk(*k, x, &sink(output)),
     }
 }

@@ -4,7 +4,7 @@ use super::batch::{Blocks, Recorded};
 use super::buffer::Buffer;
 use super::pipelines::PARAMETER_BYTES;
 use super::variant::{Kernel, Load, MAX_INPUTS, Role, Variant};
-use crate::job::{Data, Input, Output};
+use crate::job::{Data, Input, Output, QuantizedInput};
 use crate::layout::{CAPACITY, Layout};
 use crate::{FloatType, Result, Saturate};
 use bytemuck::{Pod, Zeroable};
@@ -128,7 +128,17 @@ impl<'a> Dispatch<'a> {
             Data::Bytes(_) | Data::Buffer(_) => (load, layout.offset),
         };
         let [last, second_last] = [1, 2].map(|back| layout.axis_from_end(back).1);
-        self.call.inputs[self.inputs] = [offset, last, second_last, 0].map(|word| word as u32);
+        self.push(role, load, data, [offset, last, second_last])
+    }
+
+    pub fn quantized(&mut self, role: Role, QuantizedInput { data, blocks }: &QuantizedInput<'a>) -> &mut Self {
+        let sizes = [blocks.scale_bytes(0..0).start / 4, blocks.per_row(), blocks.row_stride() / 16];
+        self.push(role, Load::Quantized(blocks.format), *data, sizes)
+    }
+
+    /// `words` tell the input's reader where its elements lie.
+    fn push(&mut self, role: Role, load: Load, data: Data<'a>, [x, y, z]: [usize; 3]) -> &mut Self {
+        self.call.inputs[self.inputs] = [x, y, z, 0].map(|word| word as u32);
         (self.variant.inputs[self.inputs], self.buffers[self.inputs]) = (Some((role, load)), data.buffer());
         self.inputs += 1;
         self

@@ -21,5 +21,5 @@ mod variant;
 
 pub(crate) use buffer::Buffer;
 pub use device::{Gpu, GpuOptions};
-pub(crate) use kernels::run;
+pub(crate) use kernels::{quantize, run};
 pub(crate) use readback::{Mapped, Readback};

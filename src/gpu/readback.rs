@@ -95,12 +95,20 @@ impl Readback {
         let outcome = self.staging.written.borrow().clone();
         self.arrival(&outcome).await;
         if outcome.check().is_err() {
-            // Firefox reports a lost device's errors before its loss. Only on a lost one does an empty submission fail.
+            // Firefox reports a lost device's errors before its loss. Only on a lost one is an empty buffer invalid.
             let probe = Rc::<Outcome>::default();
-            let submit = || link.queue.submit([link.device.create_command_encoder(&Default::default()).finish()]);
-            gpu.scheduler().outcomes.watch(link, Step::Work, probe.clone(), submit)?;
+            let empty = wgpu::BufferDescriptor {
+                label: None,
+                size: 0,
+                usage: wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            };
+            let use_empty = || link.queue.write_buffer(&link.device.create_buffer(&empty), 0, &[]);
+            gpu.scheduler().outcomes.watch(link, Step::Work, probe.clone(), use_empty)?;
             self.arrival(&probe).await;
-            probe.check().map_err(|_| link.lose())?;
+            if probe.check().is_err_and(|error| error.kind() != crate::ErrorKind::OutOfMemory) {
+                link.lose();
+            }
         }
         self.staging.check()?;
         let mapped =

@@ -4,8 +4,9 @@
 use super::storage::Storage;
 use super::{Device, Tensor};
 use crate::error::ensure;
-use crate::job::{Input, Job};
+use crate::job::{Input, Job, QuantizedInput};
 use crate::layout::Layout;
+use crate::quantized::Blocks;
 use crate::{Elementwise, FloatType, Result, Saturate};
 use std::cell::Cell;
 
@@ -53,6 +54,10 @@ impl<'a> Target<'a> {
 #[inline(never)]
 fn check_usable(storage: &Storage, home: &Device, device: &Device) -> Result<()> {
     storage.check_intact()?;
+    check_same_device(home, device)
+}
+
+pub(super) fn check_same_device(home: &Device, device: &Device) -> Result<()> {
     ensure!(
         home == device,
         InvalidArgument,
@@ -88,6 +93,13 @@ impl<'a> Call<'a> {
         self.reads(&tensor.storage, &tensor.device)?;
         // SAFETY: the only write before the input's one use is the job's own, and `fill` keeps that off this storage.
         Ok(Input { data: unsafe { tensor.storage.data() }, dtype: tensor.dtype, layout })
+    }
+
+    /// Quantised weights on this call's device.
+    pub fn quantized<'b>(&'b self, storage: &'b Storage, blocks: Blocks) -> Result<QuantizedInput<'b>> {
+        storage.check_intact()?;
+        // SAFETY: nothing writes to quantised weights once they are made.
+        Ok(QuantizedInput { data: unsafe { storage.data() }, blocks })
     }
 
     pub fn input<'b>(&'b self, tensor: &'b Tensor) -> Result<Input<'b>> {

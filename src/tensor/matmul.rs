@@ -4,8 +4,8 @@ use super::arithmetic::broadcast;
 use super::call::Call;
 use super::{Target, Tensor};
 use crate::error::ensure;
-use crate::job::{Epilogue, Job, Product, RowFunction};
-use crate::layout::{Dims, Layout};
+use crate::job::{Epilogue, Factor, Input, Job, Product, RowFunction};
+use crate::layout::{Dims, Layout, List};
 use crate::{Activation, Result, Saturate};
 
 /// An RMS norm that a product applies to its left operand first.
@@ -70,6 +70,43 @@ impl MatmulOptions<'_> {
     }
 }
 
+#[inline(never)]
+pub(super) fn check_inner_lengths(a: &[usize], b: &[usize], k: usize, b_k: usize) -> Result<()> {
+    ensure!(
+        k == b_k,
+        ShapeMismatch,
+        "shapes {} and {} have inner lengths {k} and {b_k}; make them equal, or set transposeA or transposeB",
+        List(a),
+        List(b)
+    );
+    Ok(())
+}
+
+impl Call<'_> {
+    /// Runs a product whose shapes have been checked.
+    #[inline(never)]
+    pub(super) fn multiply(&self, a: Input, b: Factor, options: &MatmulOptions, shape: &[usize]) -> Result<Tensor> {
+        let k = a.layout.axis_from_end(1).0;
+        let n = match &b {
+            Factor::Strided { input, .. } => input.layout.axis_from_end(1).0,
+            Factor::Quantized(weights) => weights.blocks.rows,
+        };
+        let bias = options.bias.map(|bias| bias.view(bias.layout.broadcast_to(&[n])));
+        let (gate, residual) =
+            (options.gate.map(Tensor::contiguous).transpose()?, options.residual.map(Tensor::contiguous).transpose()?);
+        let epilogue = Epilogue {
+            bias: self.optional(bias.as_ref())?,
+            activation: options.activation,
+            gate: self.optional(gate.as_ref())?,
+            residual: self.optional(residual.as_ref())?,
+            saturate: options.saturate,
+        };
+        let norm = |RmsNorm { weight, eps }| self.normalization(RowFunction::RmsNorm, k, eps, Some(weight), None);
+        let norm = options.rms_norm.map(norm).transpose()?.filter(|_| k > 0);
+        self.run(&Job::Matmul(&Product { norm, a, b, epilogue }), shape)
+    }
+}
+
 impl Tensor {
     /// `activation(self · b + bias) · gate + residual`, with float32 sums. Shapes follow `numpy.matmul`.
     pub fn matmul(&self, b: &Self, options: MatmulOptions, target: Target) -> Result<Self> {
@@ -85,13 +122,7 @@ impl Tensor {
         }
         let [m, k, b_k, n] =
             [(&left, 2), (&left, 1), (&right, 2), (&right, 1)].map(|(side, back)| side.axis_from_end(back).0);
-        ensure!(
-            k == b_k,
-            ShapeMismatch,
-            "shapes {} and {} have inner lengths {k} and {b_k}; make them equal, or set transposeA or transposeB",
-            self.layout.shape,
-            b.layout.shape
-        );
+        check_inner_lengths(self.shape(), b.shape(), k, b_k)?;
         for (operand, length) in [(self, m), (b, n)] {
             if operand.rank() > 1 {
                 shape.push(length);
@@ -105,24 +136,8 @@ impl Tensor {
         if n == 1 && options.rms_norm.is_none() {
             (left, right, a, b) = (right.transposed(), left.transposed(), b, a);
         }
-        let bias = options.bias.map(|bias| bias.view(bias.layout.broadcast_to(&[right.axis_from_end(1).0])));
-        let (gate, residual) =
-            (options.gate.map(Self::contiguous).transpose()?, options.residual.map(Self::contiguous).transpose()?);
         let call = Call::new(&self.device, target);
-        let norm = |RmsNorm { weight, eps }| call.normalization(RowFunction::RmsNorm, k, eps, Some(weight), None);
-        let product = Product {
-            norm: options.rms_norm.map(norm).transpose()?.filter(|_| k > 0),
-            a: call.input_as(a, &left)?,
-            b: call.input_as(b, &right)?,
-            b_is_finite: b.is_finite_float16(),
-            epilogue: Epilogue {
-                bias: call.optional(bias.as_ref())?,
-                activation: options.activation,
-                gate: call.optional(gate.as_ref())?,
-                residual: call.optional(residual.as_ref())?,
-                saturate: options.saturate,
-            },
-        };
-        call.run(&Job::Matmul(&product), &shape)
+        let weights = Factor::Strided { input: call.input_as(b, &right)?, is_finite: b.is_finite_float16() };
+        call.multiply(call.input_as(a, &left)?, weights, &options, &shape)
     }
 }

@@ -13,6 +13,7 @@ mod startup;
 mod storage;
 mod transfer;
 mod views;
+mod weights;
 
 pub use arithmetic::Operand;
 pub use attention::AttentionOptions;
@@ -20,6 +21,7 @@ pub use call::Target;
 pub use device::Device;
 pub use matmul::{MatmulOptions, RmsNorm};
 pub use rope::{Frequencies, Rope};
+pub use weights::Weights;
 
 use crate::error::ensure;
 use crate::layout::{self, Layout, List, MAX_RANK};

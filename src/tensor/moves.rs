@@ -3,8 +3,13 @@
 use super::call::Call;
 use super::{Target, Tensor};
 use crate::error::{ensure, error};
-use crate::job::Job;
+use crate::job::{Factor, Job};
 use crate::{FloatType, Result};
+
+pub(super) fn check_rows(rows: &[u32], count: usize) -> Result<()> {
+    let beyond = rows.iter().find(|&&row| row as usize >= count);
+    beyond.map_or(Ok(()), |row| Err(error!(InvalidArgument, "row {row} is out of range; use rows below {count}")))
+}
 
 impl Tensor {
     /// Joins tensors along an axis. The result has their type, or float32 if they differ.
@@ -41,10 +46,8 @@ impl Tensor {
         self.require_rank("the table", 1)?;
         let mut shape = self.layout.shape;
         let count = std::mem::replace(&mut shape[0], rows.len());
-        if let Some(row) = rows.iter().find(|&&row| row as usize >= count) {
-            return Err(error!(InvalidArgument, "row {row} is out of range; use rows below {count}"));
-        }
+        check_rows(rows, count)?;
         let call = Call::new(&self.device, target);
-        call.run(&Job::Take { table: call.input(self)?, rows }, &shape)
+        call.run(&Job::Take { table: Factor::Strided { input: call.input(self)?, is_finite: false }, rows }, &shape)
     }
 }

@@ -28,6 +28,39 @@ impl fmt::Display for Large {
     }
 }
 
+pub(crate) fn check_count(count: usize, shape: &[usize]) -> Result<()> {
+    ensure!(
+        count == layout::size(shape),
+        ShapeMismatch,
+        "{count} values do not fill shape {}; correct one of them",
+        List(shape)
+    );
+    Ok(())
+}
+
+/// Casts the elements of an upload from `start` on, and refuses to make a finite one infinite.
+#[inline(never)]
+pub(super) fn convert(
+    source: &[u8],
+    from: DType,
+    target: &mut [u8],
+    dtype: FloatType,
+    saturate: Saturate,
+    start: usize,
+) -> Result<()> {
+    Cast { from, to: DType::Float(dtype), saturate }.apply_in_parallel(source, target);
+    let may_overflow = saturate == Saturate::No && (dtype.is_half() || from == DType::Float64);
+    match may_overflow.then(|| first_overflow(source, from, target, dtype)).flatten() {
+        None => Ok(()),
+        Some((index, value)) => Err(error!(
+            Overflow,
+            "element {} is {}, beyond the range of {dtype}; use a wider dtype, or set saturate",
+            start + index,
+            Large(value)
+        )),
+    }
+}
+
 impl Tensor {
     /// Stores `values` as `dtype`. Without `saturate`, a finite value that would become infinite is an error.
     pub fn from_slice<T: Element>(
@@ -44,41 +77,23 @@ impl Tensor {
 
     /// A new tensor to `write` `count` values to, and then perhaps to copy to the target's `out`.
     pub(crate) fn for_upload(count: usize, shape: &[usize], target: Target, device: &Device) -> Result<Self> {
-        ensure!(
-            count == layout::size(shape),
-            ShapeMismatch,
-            "{count} values do not fill shape {}; correct one of them",
-            List(shape)
-        );
+        check_count(count, shape)?;
         Self::unwritten(shape, target.check(shape, device)?, device, true)
     }
 
     /// Fills part of a tensor from `for_upload`. Every part but the last has an even number of elements.
     #[inline(never)]
     pub(crate) fn write(&self, start: usize, source: &[u8], from: DType, saturate: Saturate) -> Result<()> {
-        let (dtype, count) = (self.dtype(), source.len() / from.size());
-        let (cast, at, length) =
-            (Cast { from, to: DType::Float(dtype), saturate }, start * dtype.size(), count * dtype.size());
-        if from == cast.to && saturate == Saturate::No {
-            return self.storage.write(at, source);
+        let (dtype, size) = (self.dtype, self.dtype.size());
+        if from == DType::Float(dtype) && saturate == Saturate::No {
+            return self.storage.write(start * size, source);
         }
-        self.storage.write_with(at..at + length, &|target| {
-            cast.apply_in_parallel(source, target);
-            let may_overflow = saturate == Saturate::No && (dtype.is_half() || from == DType::Float64);
-            match may_overflow.then(|| first_overflow(source, from, target, dtype)).flatten() {
-                None => Ok(()),
-                Some((index, value)) => Err(error!(
-                    Overflow,
-                    "element {} is {}, beyond the range of {dtype}; use a wider dtype, or set saturate",
-                    start + index,
-                    Large(value)
-                )),
-            }
-        })
+        let range = start * size..(start + source.len() / from.size()) * size;
+        self.storage.write_with(range, &|target| convert(source, from, target, dtype, saturate, start))
     }
 
     /// Where a contiguous tensor lies within its storage.
-    fn byte_range(&self) -> Range<usize> {
+    pub(super) fn byte_range(&self) -> Range<usize> {
         let size = self.dtype().size();
         let start = if self.size() == 0 { 0 } else { self.layout.offset * size };
         start..start + self.size() * size

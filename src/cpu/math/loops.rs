@@ -89,3 +89,29 @@ pub fn scale(values: &mut [f32], factor: f32) {
 pub fn rank_keys(values: F) -> I {
     rank_key(values)
 }
+
+/// Multiplies a block's integers by its scale.
+pub fn dequantize(values: &mut [f32], scale: f32) {
+    update(values, |integers| block_values(integers, splat(scale)));
+}
+
+/// The steps of quantising a block, which `shaders/math.wgsl` describes.
+pub mod block {
+    use super::{F, I};
+
+    #[inline(always)]
+    pub fn unit(top: F) -> F {
+        super::block_unit(top)
+    }
+
+    #[inline(always)]
+    pub fn scale_and_factor(top: F, squares: F, largest: F) -> [F; 2] {
+        let scale = super::block_scale(top, squares, largest);
+        [scale, super::block_factor(scale)]
+    }
+
+    #[inline(always)]
+    pub fn integers(x: F, factor: F) -> I {
+        super::block_integers(x, factor)
+    }
+}

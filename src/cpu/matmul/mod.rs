@@ -13,21 +13,19 @@ mod split;
 mod tuning;
 mod widen;
 
-pub(super) use cut::even_parts;
+pub(super) use cut::{Cut, even_parts};
+pub(super) use epilogue::Finisher;
 pub(super) use matrix::{Accumulators, MatrixView};
 pub(super) use plan::Plan;
 pub(super) use tuning::Tuning;
 #[cfg(all(target_arch = "wasm32", feature = "bindings"))]
 pub use tuning::allow_fused;
 
-use super::access::Sink;
+use super::pool::Team;
 use super::scratch::{carve, carved_size};
-use super::{memory::Buffer, normalize::normalize, pool::Team};
-use crate::job::{Data, Input, Output, Product};
+use crate::Result;
+use crate::job::Input;
 use crate::layout::Layout;
-use crate::{FloatType, Result, Saturate};
-use cut::Cut;
-use epilogue::Finisher;
 
 /// Blocks that fit the caches, in a number that the threads can share evenly.
 fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut, Cut) {
@@ -44,29 +42,19 @@ fn cut(plan: &Plan, m: usize, n: usize, batches: usize, threads: usize) -> (Cut,
     (Cut::new(m, 1, row_parts), Cut::new(n, 8, column_parts))
 }
 
-pub(super) fn matmul<'a>(product: &Product<'a>, sink: &'a Sink<'a>) -> Result<()> {
-    let Some(norm) = &product.norm else { return multiply(&product.a, product, sink) };
-    let (dtype, layout) = (FloatType::Float32, &Layout::contiguous(&product.a.layout.shape));
-    let mut normalized = Buffer::words(layout.size())?;
-    normalize(&product.a, norm, &Sink::new(Output { buffer: &mut normalized, dtype, layout }, Saturate::No))?;
-    multiply(&Input { data: Data::Bytes(&normalized), dtype, layout }, product, sink)
-}
-
-/// `left` stands in for the product's own `a`.
-fn multiply<'a>(left: &Input, product: &Product<'a>, sink: &'a Sink<'a>) -> Result<()> {
-    let (a, b) = (MatrixView::of(left), MatrixView::of(&product.b).assuming_finite(product.b_is_finite));
-    let (a_batches, b_batches) = (left.layout.leading(2), product.b.layout.leading(2));
+pub(super) fn matmul(left: &Input, right: &Input, right_is_finite: bool, finish: &Finisher) -> Result<()> {
+    let (a, b) = (MatrixView::of(left), MatrixView::of(right).assuming_finite(right_is_finite));
+    let (a_batches, b_batches) = (left.layout.leading(2), right.layout.leading(2));
     let (m, k, n, batches) = (a.rows, a.columns, b.columns, a_batches.size());
-    let finish = Finisher::new(&product.epilogue, sink);
     if small::suits(batches, [m, k, n]) {
-        return small::matmul(left, &product.b, batches, [m, k, n], &finish);
+        return small::matmul(left, right, batches, [m, k, n], finish);
     }
     if batches == 1 && split::suits(&a, &b) {
         let partial = split::PartialSums::new(&a, &b, team_for(1, [m, k, n]))?;
         let ((ones, parts), single) = (partial.as_product(), Layout::default());
-        return in_blocks((ones, &single), (parts, &single), &finish);
+        return in_blocks((ones, &single), (parts, &single), finish);
     }
-    in_blocks((a, &a_batches), (b, &b_batches), &finish)
+    in_blocks((a, &a_batches), (b, &b_batches), finish)
 }
 
 fn team_for(batches: usize, [m, k, n]: [usize; 3]) -> Team {

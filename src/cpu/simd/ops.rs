@@ -54,6 +54,7 @@ macro_rules! functions {
 functions! {
     /// For a value that changes within a loop; see `ints` for one that doesn't.
     fn broadcast(x: f32) -> F = F(f32x4_splat(x)), cast([x; 4]);
+    fn broadcast_int(x: i32) -> I = I(i32x4_splat(x)), cast([x; 4]);
 
     fn sqrt(x: F) -> F = F(f32x4_sqrt(x.0)), lanes!(f32, |x| x.sqrt());
     fn round(x: F) -> F = F(f32x4_nearest(x.0)), lanes!(f32, |x| x.round_ties_even());
@@ -125,6 +126,16 @@ pub fn relaxed_multiply_add(a: F, b: F, sum: F) -> F {
     return F(f32x4_relaxed_madd(a.0, b.0, sum.0));
     #[cfg(not(target_feature = "relaxed-simd"))]
     return sum + a * b;
+}
+
+/// Eight signed bytes as 16-bit lanes.
+///
+/// # Safety
+/// They must be valid to read.
+#[inline(always)]
+pub unsafe fn load_extend_8(bytes: *const u8) -> I {
+    // SAFETY: the caller's promise.
+    unsafe { either!(I(i16x8_load_extend_i8x8(bytes.cast())), cast(bytes.cast::<[i8; 8]>().read().map(i16::from))) }
 }
 
 /// Picks four of the eight lanes of `a` and `b`.

@@ -4,9 +4,10 @@ use super::temporary::Temporary;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::dispatch::{Dispatch, parameters};
 use crate::gpu::variant::{Kernel, Role};
-use crate::job::{Input, Output, Rotation};
+use crate::job::{Factor, Input, Output, Rotation};
 use crate::layout::{Layout, merge_axes};
-use crate::{Elementwise, Result, Saturate};
+use crate::quantized::Blocks;
+use crate::{Elementwise, FloatType, Result, Saturate};
 
 /// A dispatch with an invocation for each four neighbours in `out`, and how many those are: in all, and in a row.
 #[inline(never)]
@@ -38,8 +39,18 @@ pub fn rope(x: &Input, rotation: &Rotation, output: &Output<&Buffer>) -> Result<
     dispatch.run_invocations(quads, parameters! { quads, quads_per_row, tokens, rotated, interleaved })
 }
 
-pub fn take(table: &Input, rows: &[u32], output: &Output<&Buffer>) -> Result<()> {
+pub fn take(table: &Factor, rows: &[u32], output: &Output<&Buffer>) -> Result<()> {
     let indices = Temporary::upload(output, rows)?;
+    let table = match table {
+        Factor::Strided { input, .. } => input,
+        Factor::Quantized(table) => {
+            let (count, width) = (rows.len(), table.blocks.columns);
+            return Dispatch::new(Kernel::TakeQuantized, output, width.is_multiple_of(4))
+                .quantized(Role::X, table)
+                .input(Role::Rows, &indices.input())
+                .run_invocations(count * width.div_ceil(4), parameters! { count, width });
+        }
+    };
     let row = table.layout.axes(1..table.layout.rank()).merged();
     let (count, width, row_stride) = (rows.len(), row.size(), table.layout.strides[0]);
     Dispatch::new(Kernel::Take, output, width.is_multiple_of(4))
@@ -47,4 +58,14 @@ pub fn take(table: &Input, rows: &[u32], output: &Output<&Buffer>) -> Result<()>
         .input(Role::Rows, &indices.input())
         .axes(&[row], None)
         .run_invocations(count * width.div_ceil(4), parameters! { count, width, row_stride })
+}
+
+pub fn quantize(x: &Input, blocks: Blocks, buffer: &Buffer) -> Result<()> {
+    let (Blocks { format, rows, columns }, words) = (blocks, Layout::contiguous(&[blocks.bytes() / 4]));
+    let (kernel, blocks_per_row) = (Kernel::Quantize(format), blocks.per_row());
+    Dispatch::new(kernel, &Output { buffer, dtype: FloatType::Float32, layout: &words }, false).input(Role::X, x).run(
+        (rows * blocks_per_row).div_ceil(kernel.threads()),
+        (kernel.threads() * format.block() * 32) as u64,
+        parameters! { rows, columns, blocks_per_row, words_per_row: blocks.row_stride() / 4, largest: format.max() as usize },
+    )
 }

@@ -6,7 +6,7 @@ use crate::gpu::buffer::Buffer;
 use crate::gpu::dispatch::{Dispatch, bits, parameters};
 use crate::gpu::tiles::{ENOUGH_GROUPS, Tile};
 use crate::gpu::variant::{Kernel, Role, Walk};
-use crate::job::{Epilogue, Input, Output, Product};
+use crate::job::{Epilogue, Factor, Input, Output, Product, QuantizedInput};
 use crate::layout::{Layout, merge_axes};
 use crate::{Elementwise, Result};
 
@@ -34,12 +34,25 @@ fn ending_in<'a>(epilogue: &Epilogue<'a>, kernel: Kernel, output: &Output<&'a Bu
 }
 
 pub fn matmul(product: &Product, output: &Output<&Buffer>) -> Result<()> {
-    let Product { norm, a, b, epilogue, .. } = product;
-    let b = Input { layout: &b.layout.transposed(), ..*b };
-    let ([_, m, k], n) = (a.layout.last_three(), b.layout.axis_from_end(2).0);
-    let mut batch = [a.layout.leading(2), b.layout.leading(2)];
+    let Product { norm, a, b, epilogue } = product;
+    // As `[..., N, K]`. Quantised weights have their own strides, and are the same for every batch.
+    let b_layout = &match b {
+        Factor::Strided { input, .. } => input.layout.transposed(),
+        Factor::Quantized(QuantizedInput { blocks, .. }) => {
+            let shape = a.layout.leading(2).shape.and(&[blocks.rows, blocks.columns]);
+            Layout::contiguous(&[blocks.rows, blocks.columns]).broadcast_to(&shape)
+        }
+    };
+    let ([_, m, k], n) = (a.layout.last_three(), b_layout.axis_from_end(2).0);
+    let mut batch = [a.layout.leading(2), b_layout.leading(2)];
     merge_axes(&mut batch);
-    let (batches, b_walk) = (batch[0].size(), walk_of(b.layout));
+    let (batches, b_walk) = (
+        batch[0].size(),
+        match b {
+            Factor::Strided { .. } => walk_of(b_layout),
+            Factor::Quantized(_) => Walk { along_k: true, is_aligned: true },
+        },
+    );
     let tile = Tile::choose(output.buffer.gpu.traits(), batches, [m, k, n], b_walk.along_k);
     let [down, across] = tile.grid(m, n);
     let groups = batches * down * across;
@@ -67,16 +80,20 @@ pub fn matmul(product: &Product, output: &Output<&Buffer>) -> Result<()> {
         activation: activation_of(first_epilogue),
     };
     let ([rows, columns], eps) = (tile.size(), bits(norm.map_or(0.0, |norm| norm.eps)));
-    ending_in(first_epilogue, kernel, &Temporary::or(&parts, output), n)
-        .factor(Role::A, a)
-        .factor(Role::B, &b)
-        .optional(Role::Weight, &norm.and_then(|norm| norm.weight))
-        .axes(&batch, None)
-        .run(
-            groups * splits,
-            (rows.max(8) * columns) as u64 * (split_depth as u64 + 16),
-            parameters! { a_length: m, b_length: n, k, down, across, splits, split_depth, eps },
-        )?;
+    let first_output = Temporary::or(&parts, output);
+    let mut dispatch = ending_in(first_epilogue, kernel, &first_output, n);
+    match b {
+        Factor::Strided { input, .. } => dispatch.factor(Role::B, &Input { layout: b_layout, ..*input }),
+        Factor::Quantized(weights) => dispatch.quantized(Role::B, weights),
+    }
+    .factor(Role::A, a)
+    .optional(Role::Weight, &norm.and_then(|norm| norm.weight))
+    .axes(&batch, None)
+    .run(
+        groups * splits,
+        (rows.max(8) * columns) as u64 * (split_depth as u64 + 16),
+        parameters! { a_length: m, b_length: n, k, down, across, splits, split_depth, eps },
+    )?;
 
     let Some(parts) = &parts else { return Ok(()) };
     let quads_per_row = n.div_ceil(4);

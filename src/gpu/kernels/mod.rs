@@ -7,6 +7,8 @@ mod reduce;
 mod rows;
 mod temporary;
 
+pub use map::quantize;
+
 use super::buffer::Buffer;
 use crate::Result;
 use crate::job::{Job, Output};

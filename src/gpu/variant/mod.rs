@@ -5,7 +5,7 @@ use super::tiles::Tile;
 use crate::job::RowFunction;
 use crate::layout::CAPACITY;
 use crate::number::INVERSE_PI_BITS;
-use crate::{Elementwise, FloatType, Reduction, Result};
+use crate::{Elementwise, FloatType, QuantizedType, Reduction, Result};
 use std::fmt::Write;
 
 /// With the output, these are the eight storage buffers that every WebGPU device offers.
@@ -43,10 +43,16 @@ pub enum Load {
     UnpackedFloat16,
     /// One number, which travels with the parameters.
     Number,
+    /// By `shaders/input_quantized.wgsl`.
+    Quantized(QuantizedType),
 }
 
 impl Load {
-    fn flags(self) -> [(&'static str, usize); 6] {
+    fn quantized(self) -> Option<QuantizedType> {
+        if let Self::Quantized(format) = self { Some(format) } else { None }
+    }
+
+    fn flags(self) -> [(&'static str, usize); 7] {
         let is = |load| usize::from(self == load);
         [
             ("FLOAT32", is(Self::Float32)),
@@ -55,6 +61,7 @@ impl Load {
             ("NATIVE_FLOAT16", is(Self::NativeFloat16)),
             ("UNPACKED_FLOAT16", is(Self::UnpackedFloat16)),
             ("NUMBER", is(Self::Number)),
+            ("IS_QUANTIZED", self.quantized().is_some().into()),
         ]
     }
 }
@@ -73,6 +80,8 @@ pub struct Walk {
 pub enum Kernel {
     Map(Elementwise),
     Take,
+    TakeQuantized,
+    Quantize(QuantizedType),
     /// `width` invocations share a part. Passes but the first read partial totals, and all but the last write them.
     Reduce {
         op: Reduction,
@@ -126,6 +135,8 @@ impl Kernel {
             Self::Product { tile, .. } => tile.threads(),
             Self::Attention { row_quads, .. } => 32 * row_quads,
             Self::Take
+            | Self::TakeQuantized
+            | Self::Quantize(_)
             | Self::Reduce { .. }
             | Self::TopK
             | Self::Rope
@@ -155,6 +166,8 @@ impl Kernel {
         match self {
             Self::Map(op) => (const { &[shader!("map")] }, Some(op)),
             Self::Take => (const { &[shader!("take")] }, None),
+            Self::TakeQuantized => (const { &[shader!("take_quantized")] }, None),
+            Self::Quantize(_) => (const { &[shader!("quantize")] }, None),
             Self::TopK => (const { &[shader!("topk")] }, None),
             Self::Rope => (const { &[ROTATE, shader!("rope")] }, None),
             Self::Reduce { op, width, is_first, is_last } => {
@@ -214,6 +227,25 @@ impl Variant {
         self.inputs().filter(|(_, load)| *load != Load::Number).count()
     }
 
+    /// About the one quantised matrix that a kernel may read or write.
+    fn format_constants(&self) -> [(&'static str, usize); 5] {
+        let written = if let Kernel::Quantize(format) = self.kernel { Some(format) } else { None };
+        let format = self.inputs().find_map(|(_, load)| load.quantized()).or(written);
+        let [q16, q8] = match format {
+            None => [0, 0],
+            Some(QuantizedType::Q16) => [1, 0],
+            Some(QuantizedType::Q8) => [0, 1],
+        };
+        let (block, vector_quads) = format.map_or((0, 1), |format| (format.block(), 4 / format.size()));
+        [
+            ("QUANTIZED", format.is_some().into()),
+            ("Q16", q16),
+            ("Q8", q8),
+            ("BLOCK", block),
+            ("VECTOR_QUADS", vector_quads),
+        ]
+    }
+
     pub fn source(&self) -> Result<String> {
         let mut text = String::new();
         if self.inputs().any(|(_, load)| load == Load::NativeFloat16) {
@@ -238,6 +270,7 @@ impl Variant {
             ("MAX_INPUTS", MAX_INPUTS),
             ("MAX_AXES", CAPACITY),
         ];
+        constants.extend(self.format_constants());
         for &(role, has_role) in Role::ALL {
             constants.push((has_role, self.inputs().any(|(bound, _)| bound == role).into()));
         }
@@ -255,7 +288,8 @@ impl Variant {
             constants.truncate(general);
             constants.extend_from_slice(&load.flags());
             let is_factor = matches!((self.kernel, role), (Kernel::Product { .. }, Role::A | Role::B));
-            for file in [shader!("input"), if is_factor { shader!("matmul_factor") } else { "" }] {
+            let reader = if load.quantized().is_some() { shader!("input_quantized") } else { shader!("input") };
+            for file in [reader, if is_factor { shader!("matmul_factor") } else { "" }] {
                 expand(&substitute(file, b"$", &name), &constants, &mut text)?;
             }
         }

@@ -96,3 +96,36 @@ fn product_kernels_are_valid() {
     }
     check(turn, Kernel::MergeProduct { activation }, &[Role::X], &epilogue[..3], &[Load::Float32]);
 }
+
+#[test]
+fn quantized_kernels_are_valid() {
+    let (turn, walk) = (&mut 0, Walk { along_k: true, is_aligned: true });
+    for format in [QuantizedType::Q16, QuantizedType::Q8] {
+        check(turn, Kernel::Quantize(format), &[Role::X], &[], &FLOAT_LOADS);
+        let with = |kernel: Kernel, inputs: &[(Role, Load)]| {
+            let inputs = std::array::from_fn(|index| inputs.get(index).copied());
+            validate(&Variant {
+                kernel,
+                output: FloatType::Float32,
+                in_quads: true,
+                subgroups: kernel.gains_from_subgroups(),
+                inputs,
+            });
+        };
+        with(Kernel::TakeQuantized, &[(Role::X, Load::Quantized(format)), (Role::Rows, Load::Float32)]);
+        for tile in Tile::all() {
+            let kernel = Kernel::Product {
+                tile,
+                a: walk,
+                b: walk,
+                is_plain: false,
+                whole_quads: false,
+                activation: Elementwise::Copy,
+            };
+            with(
+                kernel,
+                &[(Role::A, Load::Float32), (Role::B, Load::Quantized(format)), (Role::Weight, Load::BFloat16)],
+            );
+        }
+    }
+}

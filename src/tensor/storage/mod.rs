@@ -1,5 +1,7 @@
 //! The bytes behind tensors. With `device.rs`, this is the only place that tells the two devices apart.
 
+mod blocks;
+
 use super::device::Device;
 use crate::cpu::memory::Buffer;
 use crate::job::{Data, Job, Output};
