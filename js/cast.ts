@@ -1,10 +1,10 @@
 import { choice, readOptions, saturation } from "./arguments.js";
 import { bytesOf, className, convert, copyIn, type Elements, elementsOf, holds, STEP } from "./arrays.js";
-import { ARRAY_CLASSES, DTYPES, FLOAT_TYPES, sizeOf } from "./dtypes.js";
+import { ARRAY_CLASSES, DTYPES, FLOAT_TYPES, sizeOf, STORED_TYPES } from "./dtypes.js";
 import { explain, guard, invalid, refuse } from "./errors.js";
 import { core, runtime, windowHeap } from "./runtime.js";
-import { handleOf, isTensor, produce, type Tensor } from "./tensor.js";
-import type { ArrayOf, DType, FloatType, HalfType, Saturate, TypedArray } from "./types.js";
+import { handleOf, isTensor, optionalHandle, Tensor } from "./tensor.js";
+import type { ArrayOf, DType, HalfType, Saturate, StoredType, TypedArray } from "./types.js";
 
 export interface CastOptions {
   /** How to read the data. A `Uint16Array` needs it, and with it a `Uint8Array` is raw little-endian bytes. */
@@ -40,18 +40,18 @@ function castArray(data: unknown, to: unknown, options?: CastOptions & { out?: T
   return result;
 }
 
-/** Rounds a tensor to another float type, on its own device. */
-export function cast(x: Tensor, to: FloatType, options?: { saturate?: Saturate; out?: Tensor }): Tensor;
+/** Rounds a tensor to another type, on its own device. */
+export function cast(x: Tensor, to: StoredType, options?: { saturate?: Saturate; out?: Tensor }): Tensor;
 /** Converts an array into `out`, with one rounding, to nearest even. */
 export function cast<Out extends TypedArray>(data: TypedArray | readonly number[], to: DType, options: CastOptions & { out: Out }): Out;
 /** Converts an array with one rounding, to nearest even. Halves come back as bit patterns. */
 export function cast<To extends DType>(data: TypedArray | readonly number[], to: To, options?: CastOptions & { out?: ArrayOf[To] }): ArrayOf[To];
-export function cast(data: unknown, to: DType, options?: object): Tensor | TypedArray {
+export function cast(data: unknown, to: DType | StoredType, options?: object): Tensor | TypedArray {
   return guard("cast", () => {
     if (!isTensor(data)) return castArray(data, to, options);
     const { saturate, out } = readOptions<{ saturate?: Saturate; out?: Tensor }>(options, ["saturate", "out"]);
-    const dtype = FLOAT_TYPES[choice("to", to, FLOAT_TYPES)];
-    return produce({ dtype, out }, (dtype, out) => core().cast(handleOf("x", data), saturation(saturate), dtype, out));
+    const handle = core().cast(handleOf("x", data), saturation(saturate), choice("to", to, STORED_TYPES), optionalHandle("out", out));
+    return out ?? Tensor.adopt(handle);
   });
 }
 

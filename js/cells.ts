@@ -9,8 +9,11 @@ import { shapeAt } from "./shapes.js";
 export interface Cell {
   /** The core reuses these numbers, so this is the only copy. It is `NONE` once the tensor is disposed of. */
   handle: number;
+  /** Its position in `STORED_TYPES`. */
   readonly dtype: number;
   readonly onGpu: boolean;
+  /** It is a read-only matrix: quantised, or too large for one buffer. */
+  readonly isWeights: boolean;
   readonly shape: readonly number[];
   readonly size: number;
   isKept: boolean;
@@ -48,10 +51,10 @@ function sweep(): void {
 /** Takes over the handle that the core has just described. */
 export function adopt(handle: number): Cell {
   const { description } = runtime();
-  const { words } = heap(description + 44);
+  const { words } = heap(description + 48);
   const at = description >>> 2;
-  const { shape, size } = shapeAt(words, at + 3, words[at + 2]);
-  const cell = { handle, dtype: words[at], onGpu: words[at + 1] === 1, shape, size, isKept: false, youngAt: young.length };
+  const { shape, size } = shapeAt(words, at + 4, words[at + 3]);
+  const cell = { handle, dtype: words[at], onGpu: words[at + 1] === 1, isWeights: words[at + 2] === 1, shape, size, isKept: false, youngAt: young.length };
   young.push(cell);
   live++;
   if (!sweepIsDue) setTimeout(sweep);

@@ -1,14 +1,18 @@
 import { choice, MAX_RANK, NONE, optionalChoice, readOptions, saturation } from "./arguments.js";
-import { elementsOf } from "./arrays.js";
+import { bytesOf, className, type Elements, elementsOf } from "./arrays.js";
 import { release } from "./cells.js";
-import { FLOAT32, FLOAT_TYPES } from "./dtypes.js";
+import { FLOAT32, FLOAT_TYPES, isQuantized, sizeOf, STORED_TYPES } from "./dtypes.js";
 import { guard, invalid, refuse, show } from "./errors.js";
 import { core, passShape, runtime } from "./runtime.js";
-import { DEVICES, optionalHandle, type ResultOptions, Tensor } from "./tensor.js";
-import type { Device, DType, FloatType, NestedNumbers, Saturate, TypedArray } from "./types.js";
+import { DEVICES, optionalHandle, Tensor } from "./tensor.js";
+import type { Device, DType, FloatType, NestedData, Saturate, StoredType, TypedArray } from "./types.js";
 import { upload } from "./upload.js";
 
-export interface TensorOptions extends ResultOptions {
+export interface TensorOptions {
+  /** The type to store. A quantised one needs two axes. */
+  dtype?: StoredType;
+  /** A tensor or view of the data's shape, to write to and return. */
+  out?: Tensor;
   /** By default that of the nested arrays or of `out`, or else one axis. */
   shape?: readonly number[];
   /** How to read the data, as in `cast`. */
@@ -22,22 +26,31 @@ export function wantsGpu(device: unknown): boolean {
   return device === undefined ? runtime().onGpu : choice("device", device, DEVICES) === 1;
 }
 
-/** Nested arrays as their numbers in order, and their shape. */
-function flatten(nested: unknown): [values: unknown[], shape: number[]] {
+const isTyped = (item: unknown): item is TypedArray => /Array$/.test(className(item) ?? "");
+
+/** Nested arrays as their elements in order, and their shape. The innermost are all plain, or all of one typed class. */
+function flatten(nested: unknown, from: unknown): [Elements, shape: number[]] {
   const shape: number[] = [];
-  for (let first = nested; Array.isArray(first); first = first[0]) {
+  let first = nested;
+  for (; Array.isArray(first); first = first[0]) {
     if (shape.push(first.length) > MAX_RANK) invalid("data", nested, `nest arrays at most ${MAX_RANK} deep`);
   }
-  const values: unknown[] = [];
+  const [depth, row, leaves] = [shape.length, isTyped(first) ? elementsOf(first, from) : undefined, [] as unknown[]];
+  if (row) shape.push(row.count);
+  const fitsLeaf = (item: unknown) => (row ? className(item) === className(first) && elementsOf(item, from).count === row.count : !Array.isArray(item) && !isTyped(item));
   const walk = (item: unknown, axis: number): void => {
-    if (axis === shape.length ? Array.isArray(item) : !Array.isArray(item) || item.length !== shape[axis]) {
+    if (axis === depth ? !fitsLeaf(item) : !Array.isArray(item) || item.length !== shape[axis]) {
       refuse("shape-mismatch", `${show(item)} does not fit the data's shape ${show(shape)}; make all rows alike`);
     }
-    if (axis === shape.length) values.push(item);
+    if (axis === depth) leaves.push(item);
     else for (const member of item as unknown[]) walk(member, axis + 1);
   };
   walk(nested, 0);
-  return [values, shape];
+  if (!row) return [elementsOf(leaves, from), shape];
+  const rowBytes = row.count * sizeOf(row.dtype);
+  const data = new Uint8Array(leaves.length * rowBytes);
+  leaves.forEach((leaf, index) => data.set(bytesOf(leaf as TypedArray), index * rowBytes));
+  return [{ data, dtype: row.dtype, count: leaves.length * row.count }, shape];
 }
 
 const TENSOR_OPTIONS = ["shape", "dtype", "from", "device", "saturate", "out"] as const;
@@ -46,21 +59,22 @@ const TENSOR_OPTIONS = ["shape", "dtype", "from", "device", "saturate", "out"] a
  * Copies values into a tensor. It stores the source's type if that is a float type, and float32 otherwise.
  * Without `saturate`, a finite value that would become infinite is an error.
  */
-export function tensor(data: TypedArray | NestedNumbers, options?: TensorOptions): Tensor {
+export function tensor(data: NestedData, options?: TensorOptions): Tensor {
   return guard("tensor", () => {
     const { shape, dtype, from, device, saturate, out } = readOptions(options, TENSOR_OPTIONS);
     const outHandle = optionalHandle("out", out);
     const onGpu = wantsGpu(device === undefined ? out?.device : device);
-    const nested = typeof data === "number" || (Array.isArray(data) && Array.isArray(data[0])) ? flatten(data) : undefined;
-    const source = elementsOf(nested ? nested[0] : data, from);
-    let stored = optionalChoice("dtype", dtype === undefined ? out?.dtype : dtype, FLOAT_TYPES);
+    const isNested = typeof data === "number" || (Array.isArray(data) && typeof data[0] === "object");
+    const [source, ownShape] = isNested ? flatten(data, from) : [elementsOf(data, from)];
+    let stored = optionalChoice("dtype", dtype === undefined ? out?.dtype : dtype, STORED_TYPES);
+    if (out !== undefined && isQuantized(stored)) refuse("unsupported", `a ${STORED_TYPES[stored]} tensor is read-only; make a new one, or cast(x, "float32") it first`);
     if (stored === NONE) stored = Math.min(source.dtype, FLOAT32);
-    const lengths = shape !== undefined ? shape : (nested?.[1] ?? out?.shape ?? [source.count]);
+    const lengths = shape !== undefined ? shape : (ownShape ?? out?.shape ?? [source.count]);
     const made = upload(source, lengths, stored, onGpu, saturation(saturate), outHandle);
     if (out === undefined) return Tensor.of(made);
     // `out` changes only once all the data has been accepted.
     try {
-      core().cast(made.handle, 0, NONE, optionalHandle("out", out));
+      core().copy(made.handle, 0, NONE, optionalHandle("out", out));
       return out;
     } finally {
       release(made);

@@ -1,9 +1,14 @@
 // The element types, numbered as src/bindings numbers them.
 import { choice } from "./arguments.js";
 import { guard } from "./errors.js";
-import type { DType, FloatType } from "./types.js";
+import type { DType, FloatType, StoredType } from "./types.js";
 
 export const FLOAT_TYPES: readonly FloatType[] = ["float16", "bfloat16", "float32"];
+export const STORED_TYPES: readonly StoredType[] = ["float16", "bfloat16", "float32", "q16", "q8"];
+export const Q16 = 3;
+export const Q8 = 4;
+export const isQuantized = (stored: number): boolean => stored >= Q16;
+
 export const DTYPES: readonly DType[] = [
   "float16", "bfloat16", "float32", "float64", "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
 ];

@@ -7,9 +7,9 @@ import { handleOf, isTensor, produce, type ResultOptions, type Tensor } from "./
 /** Operands broadcast, and a number counts as float32. */
 export type Operand = Tensor | number;
 
-type Unary = (x: Operand, options?: ResultOptions) => Tensor;
-type Binary = (a: Operand, b: Operand, options?: ResultOptions) => Tensor;
-type Ternary = (a: Operand, b: Operand, c: Operand, options?: ResultOptions) => Tensor;
+export type Unary = (x: Operand, options?: ResultOptions) => Tensor;
+export type Binary = (a: Operand, b: Operand, options?: ResultOptions) => Tensor;
+export type Ternary = (a: Operand, b: Operand, c: Operand, options?: ResultOptions) => Tensor;
 
 const OPTIONS = ["dtype", "out"] as const;
 let codes: Map<string, number> | undefined;

@@ -9,7 +9,7 @@ const OPTIONS = ["dtype", "out"] as const;
 
 /** A contiguous copy, of the same dtype by default. */
 export function copy(x: Tensor, options?: ResultOptions): Tensor {
-  return guard("copy", () => produce(readOptions(options, OPTIONS), (dtype, out) => core().cast(handleOf("x", x), 0, dtype, out)));
+  return guard("copy", () => produce(readOptions(options, OPTIONS), (dtype, out) => core().copy(handleOf("x", x), 0, dtype, out)));
 }
 
 /** Joins tensors along an axis, the first by default. The result has their dtype, or float32 if they differ. */
@@ -23,7 +23,7 @@ export function concat(tensors: readonly Tensor[], options?: ResultOptions & { a
   });
 }
 
-type Rows = readonly number[] | Exclude<TypedArray, Float16ArrayLike | Float32Array | Float64Array>;
+export type Rows = readonly number[] | Exclude<TypedArray, Float16ArrayLike | Float32Array | Float64Array>;
 
 function rowNumbers(rows: Rows): Uint32Array {
   if (!Array.isArray(rows) && !/^(Big)?(Int|Uint)\d+Array$/.test(className(rows) ?? "")) {

@@ -79,15 +79,22 @@ export function passShape(shape: unknown): number {
   return put(windowHeap().words, runtime().window >>> 2, lengths);
 }
 
+/** Runs `use` with a window of at least this size. */
+export function withWindow<T>(bytes: number, use: (window: number) => T): T {
+  const state = runtime();
+  if (bytes <= WINDOW_BYTES) return use(state.window);
+  state.window = state.core.resize_window(Math.min(bytes, MAX_LENGTH));
+  try {
+    return use(state.window);
+  } finally {
+    state.window = state.core.resize_window(0);
+  }
+}
+
 /** Runs `use` with any number of 32-bit values in the window. */
 export function withWords<T>(values: ArrayLike<number>, use: () => T): T {
-  const state = runtime();
-  const bytes = Math.min(values.length * 4, MAX_LENGTH);
-  if (bytes > WINDOW_BYTES) state.window = state.core.resize_window(bytes);
-  try {
-    heap(state.window + Math.max(bytes, WINDOW_BYTES)).words.set(values, state.window >>> 2);
+  return withWindow(values.length * 4, (window) => {
+    heap(window + values.length * 4 + 1).words.set(values, window >>> 2);
     return use();
-  } finally {
-    if (bytes > WINDOW_BYTES) state.window = state.core.resize_window(0);
-  }
+  });
 }

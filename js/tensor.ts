@@ -1,11 +1,11 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { choice, integer, NONE, optionalChoice } from "./arguments.js";
 import { adopt, type Cell, liveHandle, release, scopes } from "./cells.js";
-import { FLOAT_TYPES } from "./dtypes.js";
-import { explain, guard, invalid, refuse } from "./errors.js";
-import { read } from "./read.js";
+import { FLOAT_TYPES, STORED_TYPES } from "./dtypes.js";
+import { explain, guard, invalid, refuse, show } from "./errors.js";
+import { preview, read } from "./read.js";
 import { core, passIntegers } from "./runtime.js";
-import type { Device, FloatType, Fresh, WebGpuBuffer } from "./types.js";
+import type { Device, FloatType, Fresh, NestedNumbers, StoredType, WebGpuBuffer } from "./types.js";
 import { waitForGpu } from "./waiting.js";
 
 /** @internal */
@@ -28,7 +28,7 @@ export class Tensor {
   /** Survives minifying. @internal */
   static readonly name = "Tensor";
   declare readonly shape: readonly number[];
-  declare readonly dtype: FloatType;
+  declare readonly dtype: StoredType;
   declare readonly device: Device;
   declare readonly size: number;
   /** @internal */
@@ -37,7 +37,7 @@ export class Tensor {
   private constructor(key: symbol, cell: Cell) {
     if (key !== CELL) guard("new Tensor", () => refuse("invalid-argument", "the class is not for calling; use tensor() or zeros()"));
     this.shape = cell.shape;
-    this.dtype = FLOAT_TYPES[cell.dtype];
+    this.dtype = STORED_TYPES[cell.dtype];
     this.device = cell.onGpu ? "webgpu" : "wasm";
     this.size = cell.size;
     this[CELL] = () => cell;
@@ -59,9 +59,41 @@ export class Tensor {
     return read("data", this[CELL](), false) as Promise<Fresh<Float32Array>>;
   }
 
-  /** A copy of the stored bit patterns as they are now. */
-  bits(): Promise<Fresh<Uint16Array> | Fresh<Uint32Array>> {
-    return read("bits", this[CELL](), true) as Promise<Fresh<Uint16Array> | Fresh<Uint32Array>>;
+  /** A copy of the stored bit patterns as they are now: a `Uint16Array` for a half type, and else a `Uint32Array`. */
+  bits<Bits extends Uint16Array | Uint32Array = Fresh<Uint16Array> | Fresh<Uint32Array>>(): Promise<Bits> {
+    return read("bits", this[CELL](), true) as Promise<Bits>;
+  }
+
+  /** The only value. */
+  async item(): Promise<number> {
+    const cell = this[CELL]();
+    guard("item", () => cell.size === 1 || refuse("shape-mismatch", `the tensor has shape ${show(cell.shape)}, not one value; use data() or toArray()`));
+    return (await read("item", cell, false))[0];
+  }
+
+  /** The values as nested plain arrays, or as a number if there is no axis. */
+  async toArray<Nested extends NestedNumbers = NestedNumbers>(): Promise<Nested> {
+    const [{ shape }, values] = [this[CELL](), await read("toArray", this[CELL](), false)];
+    let next = 0;
+    const nest = (axis: number): NestedNumbers => (axis === shape.length ? values[next++] : Array.from({ length: shape[axis] }, () => nest(axis + 1)));
+    return nest(0) as Nested;
+  }
+
+  /** The dtype, shape and device. */
+  toString(): string {
+    return `Tensor(${this.dtype} ${show(this.shape)} on ${this.device}${this[CELL]().handle === NONE ? ", disposed" : ""})`;
+  }
+
+  /** A comparison such as `sum(x) > 5` would otherwise be silently false. @internal */
+  valueOf(): never {
+    return guard("valueOf", () => refuse("invalid-argument", `${this} is not a number; await its item() or data(), or use functions such as add and less`));
+  }
+
+  /** What Node's `console.log` shows. Values that are at hand are part of it. @internal */
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    const cell = this[CELL]?.();
+    if (!cell) return "Tensor";
+    return cell.handle === NONE || cell.onGpu || cell.isWeights ? String(this) : `${this} ${preview(cell)}`;
   }
 
   /** One length may be -1. The result is a view where strides allow, and otherwise a copy. */

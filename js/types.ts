@@ -1,6 +1,9 @@
-/** What a tensor stores. */
 export type FloatType = "float16" | "bfloat16" | "float32";
 export type HalfType = "float16" | "bfloat16";
+/** Read-only weights: integers in blocks along the last axis that share a scale. */
+export type QuantizedType = "q16" | "q8";
+/** What a tensor stores. */
+export type StoredType = FloatType | QuantizedType;
 
 /** What `cast` converts. */
 export type DType =
@@ -29,6 +32,9 @@ export type TypedArray =
   | Uint16Array | Int32Array | Uint32Array | BigInt64Array | BigUint64Array;
 
 export type NestedNumbers = number | readonly NestedNumbers[];
+
+/** Nested arrays, whose innermost may be typed. */
+export type NestedData = number | TypedArray | readonly NestedData[];
 
 /** The arrays that calls return own a plain `ArrayBuffer`, in every version of TypeScript that can say so. */
 export type Fresh<T extends { slice(): unknown }> = ReturnType<T["slice"]>;

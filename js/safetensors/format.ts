@@ -1,6 +1,6 @@
 // The safetensors header: 8 bytes of length, then JSON that places each entry in the bytes after it.
 import { ARRAY_CLASSES } from "../dtypes.js";
-import { refuse, show } from "../errors.js";
+import { invalid, refuse, show } from "../errors.js";
 
 export const MAX_HEADER_BYTES = 100_000_000;
 export const METADATA = "__metadata__";
@@ -17,12 +17,22 @@ export function describeTag(tag: unknown): { ArrayClass: (typeof ARRAY_CLASSES)[
   return small ? { ArrayClass: Uint8Array, bits: parseInt(small[1]) } : undefined;
 }
 
-export interface Entry {
+/** An entry without its data. The dtype is a safetensors tag, such as "BF16". */
+export interface EntryInfo {
   name: string;
-  tag: string;
-  shape: number[];
+  dtype: string;
+  shape: readonly number[];
+}
+
+export interface Entry extends EntryInfo {
   start: number;
   end: number;
+}
+
+export interface Header {
+  entries: Entry[];
+  metadata: Record<string, string>;
+  dataBytes: number;
 }
 
 export function badFile(problem: string, cause?: unknown): never {
@@ -47,6 +57,8 @@ const IMPOSTORS: [RegExp, string][] = [
   [/^\s*[{[]/, "JSON, such as an error reply or the index of a sharded checkpoint; pass a .safetensors file"],
   [/^PK/, "a zip archive, such as a PyTorch .bin or .pt file; pass a .safetensors file"],
   [/^GGUF/, "a GGUF file; pass a .safetensors file"],
+  [/^.NUMPY/, "a NumPy .npy file; pass a .safetensors file"],
+  [/^.PNG/, "a PNG image; pass a .safetensors file"],
 ];
 
 /** The header's length, from the file's first 8 bytes. */
@@ -55,10 +67,12 @@ export function headerLength(start: Uint8Array): number {
   if (length <= MAX_HEADER_BYTES) return Number(length);
   const text = new TextDecoder().decode(start);
   const impostor = IMPOSTORS.find(([pattern]) => pattern.test(text))?.[1];
-  badFile(impostor ? `the file is ${impostor}` : `the header claims ${length} bytes, over the limit of 100 MB; check that this is a safetensors file`);
+  badFile(impostor ? `this is not a safetensors file, but ${impostor}`
+    : length < 2 ** 32 ? `the header claims ${length} bytes, over the limit of 100 MB; check that this is a safetensors file`
+    : "this is not a safetensors file, since its first 8 bytes are no header's length; pass a .safetensors file");
 }
 
-function corrupt(problem: string, cause?: unknown): never {
+export function corrupt(problem: string, cause?: unknown): never {
   badFile(`${problem}; the file is damaged, so save or download it again`, cause);
 }
 
@@ -69,11 +83,11 @@ function parseEntry(name: string, fields: unknown): Entry {
   if (!isCounts(offsets) || offsets.length !== 2 || (offsets[1] - offsets[0]) * 8 !== countOf(shape) * bits) {
     corrupt(`entry ${show(name)} has offsets ${show(offsets)}, which do not fit ${tag} of shape ${show(shape)}`);
   }
-  return { name, tag: tag as string, shape, start: offsets[0], end: offsets[1] };
+  return { name, dtype: tag as string, shape, start: offsets[0], end: offsets[1] };
 }
 
 /** The entries in the order of their data, which they must cover without gap or overlap. */
-export function parseHeader(bytes: Uint8Array): { entries: Entry[]; metadata: Record<string, string>; dataBytes: number } {
+export function parseHeader(bytes: Uint8Array): Header {
   let header: unknown;
   try {
     header = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
@@ -93,4 +107,20 @@ export function parseHeader(bytes: Uint8Array): { entries: Entry[]; metadata: Re
     dataBytes = end;
   }
   return { entries, metadata, dataBytes };
+}
+
+/** Padded with spaces, so that the data starts at a multiple of 8 bytes. */
+export function encodeHeader(entries: readonly EntryInfo[], metadata: Record<string, string>): Uint8Array<ArrayBuffer> {
+  const fields = new Map<string, object>(Object.keys(metadata).length > 0 ? [[METADATA, metadata]] : []);
+  let end = 0;
+  for (const { name, dtype, shape } of entries) {
+    if (name === METADATA || fields.has(name)) invalid("an entry's name", name, "that one is taken, so choose another");
+    fields.set(name, { dtype, shape, data_offsets: [end, (end += (countOf(shape) * (describeTag(dtype)?.bits ?? 0)) / 8)] });
+  }
+  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(fields)));
+  if (json.length > MAX_HEADER_BYTES) refuse("invalid-argument", `the header has ${json.length} bytes, over the limit of 100 MB; shorten the metadata`);
+  const header = new Uint8Array(8 + Math.ceil(json.length / 8) * 8).fill(0x20);
+  new DataView(header.buffer).setBigUint64(0, BigInt(header.length - 8), true);
+  header.set(json, 8);
+  return header;
 }

@@ -2,143 +2,166 @@ import { MAX_RANK, NONE, optionalChoice, readOptions, saturation } from "../argu
 import { bytesOf } from "../arrays.js";
 import { type Cell, release, withTemporary } from "../cells.js";
 import { wantsGpu } from "../create.js";
-import { FLOAT32, FLOAT_TYPES, sizeOf } from "../dtypes.js";
-import { explain, guard, invalid, refuse, show } from "../errors.js";
+import { FLOAT32, isQuantized, Q8, sizeOf, STORED_TYPES } from "../dtypes.js";
+import { explain, guard, refuse, show } from "../errors.js";
 import { read } from "../read.js";
 import { core, passShape } from "../runtime.js";
 import { Tensor } from "../tensor.js";
-import type { Device, FloatType, Saturate, TypedArray } from "../types.js";
-import { beginUpload, write } from "../upload.js";
-import { badFile, countOf, describeTag, type Entry, headerLength, parseHeader, TAGS } from "./format.js";
-import { ByteReader, cutOff, type Steps } from "./reader.js";
+import type { Device, Saturate, StoredType } from "../types.js";
+import { beginUpload, write, writeQ8 } from "../upload.js";
+import { failureOf, type RawArray, readArray, type ReadOptions } from "./entries.js";
+import { callBack, checkCallback, checkProgressOptions, FileWalk } from "./file.js";
+import { badFile, countOf, type Entry, TAGS } from "./format.js";
+import { checkScales, MARK, readMark } from "./quantized.js";
+import { ByteReader, type Steps } from "./reader.js";
+import { isIndex, readIndex } from "./shards.js";
 import type { FileSource } from "./source.js";
 
-export interface LoadOptions {
-  /** What to store F16, BF16 and F32 entries as; by default their own type. */
-  dtype?: FloatType;
+export interface LoadOptions extends ReadOptions {
+  /** What to store F16, BF16 and F32 entries as; by default their own type. A quantised type applies to matrices only. */
+  dtype?: StoredType | ((name: string, shape: readonly number[]) => StoredType | undefined);
   device?: Device;
   saturate?: Saturate;
-  signal?: AbortSignal;
-  /** Called with the bytes read so far and the file's size. */
-  onProgress?(loaded: number, total: number): void;
-}
-
-/** An entry that is no float type, untouched, under the file's dtype tag. */
-export interface RawArray {
-  dtype: string;
-  shape: number[];
-  data: TypedArray;
 }
 
 export interface Safetensors {
   tensors: Record<string, Tensor>;
+  /** The entries that are no float type. */
   arrays: Record<string, RawArray>;
   metadata: Record<string, string>;
 }
 
-/** Carries what the caller's own callback throws out past `explain`. */
-class CallbackFailure {
-  constructor(readonly thrown: unknown) {}
-}
-
-interface Load {
-  dtype: number;
-  onGpu: boolean;
-  saturate: number;
-  tensors: [string, Cell][];
-  arrays: [string, RawArray][];
-}
-
-/** Allocates an entry, and returns what stores its bytes from an offset on. */
-function begin({ name, tag, shape, start, end }: Entry, load: Load): (bytes: Uint8Array, offset: number) => void {
-  const from = TAGS.indexOf(tag);
-  if (from < 0 || from > FLOAT32) {
-    const { ArrayClass } = describeTag(tag) as NonNullable<ReturnType<typeof describeTag>>;
-    const data = new ArrayClass((end - start) / ArrayClass.BYTES_PER_ELEMENT);
-    load.arrays.push([name, { dtype: tag, shape, data }]);
-    return (bytes, offset) => bytesOf(data).set(bytes, offset);
+/** Puts an entry's name before the message of a failure in storing it. */
+function storing<T>({ name }: Entry, action: () => T): T {
+  try {
+    return action();
+  } catch (thrown) {
+    throw explain(`loadSafetensors: in ${show(name)}`, thrown);
   }
-  if (shape.length > MAX_RANK) refuse("unsupported", `it has ${shape.length} axes; save it with at most ${MAX_RANK}`);
-  const [dtype, size] = [load.dtype === NONE ? from : load.dtype, sizeOf(from)];
-  const cell = beginUpload(countOf(shape), shape, dtype, load.onGpu);
-  load.tensors.push([name, cell]);
-  return (data, offset) => write(cell, offset / size, { data, dtype: from, count: data.length / size }, load.saturate);
 }
 
-function* readEntry(entry: Entry, reader: ByteReader, load: Load, report: () => void): Steps<void> {
-  let store: ReturnType<typeof begin> | undefined;
-  let offset = 0;
-  do {
-    const bytes = yield* reader.read(Math.min(ByteReader.WINDOW_BYTES, entry.end - entry.start - offset), report);
-    try {
-      // Only now, so that a short file that claims a large entry allocates nothing.
-      (store ??= begin(entry, load))(bytes, offset);
-    } catch (thrown) {
-      throw explain(`loadSafetensors: in ${show(entry.name)}`, thrown);
+class Load {
+  readonly cells = new Map<string, Cell>();
+  readonly arrays = new Map<string, RawArray>();
+  metadata: Record<string, string> = {};
+  /** The names in all files so far, wanted or not. */
+  readonly names = new Set<string>();
+  readonly onGpu: boolean;
+  private readonly saturate: number;
+
+  constructor(private readonly options: LoadOptions) {
+    checkProgressOptions(options);
+    checkCallback("filter", options.filter);
+    if (typeof options.dtype !== "function") optionalChoice("dtype", options.dtype, STORED_TYPES);
+    this.onGpu = wantsGpu(options.device);
+    this.saturate = saturation(options.saturate);
+    core().max_tensor_bytes(this.onGpu);
+  }
+
+  wants(name: string): boolean {
+    const { filter } = this.options;
+    return !filter || Boolean(callBack(() => filter(name)));
+  }
+
+  private begin({ name, shape }: Entry, dtype: number): Cell {
+    if (shape.length > MAX_RANK) refuse("unsupported", `it has ${shape.length} axes; save it with at most ${MAX_RANK}`);
+    const cell = beginUpload(countOf(shape), shape, dtype, this.onGpu);
+    this.cells.set(name, cell);
+    return cell;
+  }
+
+  private *readFloats(walk: FileWalk, entry: Entry, from: number): Steps<void> {
+    const [{ dtype: choice }, { name, shape }, size] = [this.options, entry, sizeOf(from)];
+    const asked = optionalChoice("dtype", typeof choice === "function" ? callBack(() => choice(name, [...shape])) : choice, STORED_TYPES);
+    const dtype = asked === NONE || (isQuantized(asked) && shape.length !== 2) ? from : asked;
+    let cell: Cell | undefined;
+    // Allocated only once bytes arrive, so that a short file that claims a large entry costs nothing.
+    const store = (data: Uint8Array, offset: number) =>
+      storing(entry, () => write((cell ??= this.begin(entry, dtype)), offset / size, { data, dtype: from, count: data.length / size }, this.saturate));
+    yield* walk.entry(entry, store, isQuantized(dtype) ? Math.max(1, shape[1] * size) : 1);
+  }
+
+  *readFile(walk: FileWalk): Steps<void> {
+    const { entries, metadata } = yield* walk.header();
+    const scalesOf = readMark(metadata, entries);
+    const ownerOf = new Map([...scalesOf].map(([name, scales]) => [scales, name]));
+    // A q8 tensor's first entry waits here for its second.
+    const halves = new Map<string, RawArray>();
+    for (const entry of entries) {
+      const [name, from] = [ownerOf.get(entry.name) ?? entry.name, TAGS.indexOf(entry.dtype)];
+      if (this.names.has(entry.name)) badFile(`two shards hold ${show(entry.name)}; download them again`);
+      this.names.add(entry.name);
+      if (!this.wants(name)) {
+        yield* walk.entry(entry, () => {});
+      } else if (scalesOf.has(name)) {
+        const [array, other] = [yield* readArray(walk, entry), halves.get(name)];
+        if (!halves.delete(name)) halves.set(name, array);
+        if (other) this.restoreQ8({ ...entry, name }, ...(entry.name === name ? ([array, other] as const) : ([other, array] as const)));
+      } else if (from >= 0 && from <= FLOAT32) {
+        yield* this.readFloats(walk, entry, from);
+      } else {
+        this.arrays.set(name, yield* readArray(walk, entry));
+      }
     }
-    offset += bytes.length;
-    report();
-  } while (offset < entry.end - entry.start);
+    yield* walk.end();
+    this.metadata = { ...this.metadata, ...metadata };
+    delete this.metadata[MARK];
+  }
+
+  private restoreQ8(entry: Entry, { data: integers, shape }: RawArray, { data: scales }: RawArray): void {
+    storing(entry, () => {
+      checkScales(scales as Float32Array);
+      writeQ8(this.begin({ ...entry, shape }, Q8), bytesOf(integers), bytesOf(scales));
+    });
+  }
+
+  /** A GPU reports a failed upload only later. It answers in order, so one read waits for word on all of them. */
+  async confirm(): Promise<void> {
+    await withTemporary(core().begin_upload(0, passShape([0]), FLOAT32, true, NONE), (nothing) => read("loadSafetensors", nothing, true));
+    for (const { handle } of this.cells.values()) core().check_intact(handle);
+  }
 }
 
-/** A GPU reports a failed upload only later. It answers in order, so one read waits for word on all of them. */
-async function confirm(tensors: Load["tensors"]): Promise<void> {
-  await withTemporary(core().begin_upload(0, passShape([0]), FLOAT32, true, NONE), (nothing) => read("loadSafetensors", nothing, true));
-  for (const [, { handle }] of tensors) core().check_intact(handle);
+async function loadFile(load: Load, source: FileSource, options: ReadOptions): Promise<void> {
+  const reader = new ByteReader(source, options.signal);
+  await reader.run(load.readFile(new FileWalk(reader, options))).finally(() => reader.close());
 }
 
-/** Returns the metadata. */
-function* readFile(reader: ByteReader, load: Load, { signal, onProgress }: LoadOptions): Steps<Record<string, string>> {
-  const headerBytes = headerLength(yield* reader.read(8));
-  const { length } = reader;
-  if (length !== undefined && length < 8 + headerBytes) cutOff(length, 8 + headerBytes);
-  const { entries, metadata, dataBytes } = parseHeader(yield* reader.read(headerBytes));
-  const total = 8 + headerBytes + dataBytes;
-  const tooLong = () => badFile(`the file goes on past the ${total} bytes that its header describes; save or download it again`);
-  if (length !== undefined && length !== total) (length < total ? cutOff : tooLong)(length, total);
-
-  let reported = 0;
-  const report = () => {
-    try {
-      if (reader.position > reported) onProgress?.((reported = reader.position), total);
-    } catch (thrown) {
-      throw new CallbackFailure(thrown);
-    }
-    signal?.throwIfAborted();
-  };
-  report();
-  for (const entry of entries) yield* readEntry(entry, reader, load, report);
-  if (yield* reader.hasMore()) tooLong();
-  return metadata;
+async function loadShards(load: Load, source: string | URL, { signal, onProgress }: ReadOptions): Promise<void> {
+  const { shards, dataBytes } = await readIndex(source, signal);
+  const wanted = shards.filter(([, names]) => names.some((name) => load.wants(name)));
+  // The index counts no headers, so the total grows a little with each shard, and is exact from the last one on.
+  let [done, unopened] = [0, dataBytes];
+  for (const [index, [shard, names]] of wanted.entries()) {
+    let size = 0;
+    const report = (loaded: number, total: number) => {
+      if (size === 0) unopened = index === wanted.length - 1 ? 0 : Math.max(1, unopened - (total - loaded));
+      size = total;
+      onProgress?.(done + loaded, done + total + unopened);
+    };
+    await loadFile(load, shard, { signal, onProgress: report });
+    const missing = names.find((name) => !load.names.has(name));
+    if (missing !== undefined) badFile(`${show(shard)} lacks ${show(missing)}, which the index puts there; download both again`);
+    done += size;
+  }
 }
 
 /**
- * Streams a safetensors file into tensors. In Node a string without a scheme is a path.
- * A failed or aborted load leaves no tensors.
+ * Streams a safetensors file into tensors, or all the shards of a `.safetensors.index.json`.
+ * In Node a string without a scheme is a path. A failed or aborted load leaves no tensors.
  */
 export async function loadSafetensors(source: FileSource, options?: LoadOptions): Promise<Safetensors> {
-  const given = guard("loadSafetensors", () => readOptions(options, ["dtype", "device", "saturate", "signal", "onProgress"]));
-  const { signal, onProgress } = given;
-  const load = guard("loadSafetensors", (): Load => {
-    if (signal !== undefined && typeof signal?.throwIfAborted !== "function") invalid("signal", signal, "pass an AbortSignal");
-    if (onProgress !== undefined && typeof onProgress !== "function") invalid("onProgress", onProgress, "pass a function");
-    const onGpu = wantsGpu(given.device);
-    core().max_tensor_bytes(onGpu);
-    return { dtype: optionalChoice("dtype", given.dtype, FLOAT_TYPES), onGpu, saturate: saturation(given.saturate), tensors: [], arrays: [] };
-  });
-  signal?.throwIfAborted();
-  const reader = guard("loadSafetensors", () => new ByteReader(source, signal));
+  const given = guard("loadSafetensors", () => readOptions(options, ["dtype", "device", "saturate", "filter", "signal", "onProgress"]));
+  const load = guard("loadSafetensors", () => new Load(given));
   try {
-    const metadata = await reader.run(readFile(reader, load, given));
-    if (load.onGpu) await confirm(load.tensors);
-    signal?.throwIfAborted();
-    const tensors = Object.fromEntries(load.tensors.map(([name, cell]) => [name, Tensor.of(cell)]));
-    return { tensors, arrays: Object.fromEntries(load.arrays), metadata };
+    given.signal?.throwIfAborted();
+    await (isIndex(source) ? loadShards(load, source, given) : loadFile(load, source, given));
+    if (load.onGpu) await load.confirm();
+    given.signal?.throwIfAborted();
+    const tensors = Object.fromEntries([...load.cells].map(([name, cell]) => [name, Tensor.of(cell)]));
+    return { tensors, arrays: Object.fromEntries(load.arrays), metadata: load.metadata };
   } catch (thrown) {
-    for (const [, cell] of load.tensors) release(cell);
-    signal?.throwIfAborted();
-    throw thrown instanceof CallbackFailure ? thrown.thrown : explain("loadSafetensors", thrown);
-  } finally {
-    reader.close();
+    load.cells.forEach(release);
+    throw failureOf("loadSafetensors", thrown, given.signal);
   }
 }

@@ -63,6 +63,22 @@ export class ByteReader {
     return this.pending.length > 0;
   }
 
+  /** Up to `count` of the bytes that have arrived, which stay unread. */
+  peek(count: number): Uint8Array {
+    return this.pending.subarray(0, count);
+  }
+
+  /** All that is left, as text. */
+  *text(limit: number): Steps<string> {
+    const decoder = new TextDecoder();
+    let text = "";
+    while (yield* this.hasMore()) {
+      if (this.position > limit) badFile(`the file has over ${limit} bytes; check the address`);
+      text += decoder.decode(this.take(Infinity), { stream: true });
+    }
+    return text + decoder.decode();
+  }
+
   private take(count: number): Uint8Array {
     const part = this.pending.subarray(0, count);
     this.pending = this.pending.subarray(part.length);

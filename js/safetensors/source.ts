@@ -26,6 +26,17 @@ function fromStream(stream: ReadableStream<Uint8Array>, length?: number): Opened
   return { length, next, close: () => reader.cancel() };
 }
 
+/** In slices, since a stream may hand over a whole part at once, and jsdom's Blob has none. */
+function fromBlob(blob: Blob): Opened {
+  let position = 0;
+  const readPart = () => (position < blob.size ? blob.slice(position, (position += 4 * PART_BYTES)).arrayBuffer() : undefined);
+  const next = async () => {
+    const part = await readPart();
+    return part && new Uint8Array(part);
+  };
+  return { length: blob.size, next, close: async () => {} };
+}
+
 function fromResponse(response: Response): Opened {
   if (!response.ok) {
     response.body?.cancel().catch(() => {});
@@ -35,7 +46,7 @@ function fromResponse(response: Response): Opened {
   // A compressed body has another length, and a response from another origin may hide that it is one.
   const isPlain = !response.headers.has("content-encoding") && response.type !== "cors";
   const length = isPlain && response.headers.get("content-length");
-  return fromStream(response.body ?? new Blob().stream(), length ? Number(length) : undefined);
+  return response.body ? fromStream(response.body, length ? Number(length) : undefined) : fromBlob(new Blob());
 }
 
 async function fromFile(files: typeof import("node:fs"), path: string | URL): Promise<Opened> {
@@ -67,7 +78,7 @@ export async function open(source: FileSource, signal?: AbortSignal): Promise<Op
     return fromResponse(await fetch(source, { signal }));
   }
   if (kind === "Response" || source instanceof Response) return fromResponse(source as Response);
-  if (kind === "File" || source instanceof Blob) return fromStream((source as Blob).stream(), (source as Blob).size);
+  if (kind === "File" || kind === "Blob" || source instanceof Blob) return fromBlob(source as Blob);
   if (kind === "ReadableStream" || source instanceof ReadableStream) return fromStream(source as ReadableStream);
   invalid("source", source, "pass an address, a Response, a Blob, bytes or a ReadableStream");
 }
