@@ -7,6 +7,7 @@ const PLAN = {
   webkit: { context: { device: "wasm", threads: 2 }, topics: ["leaks", "wasm-memory", "forgotten"] },
   "chromium-webgpu": { context: { device: "webgpu" }, topics: ["leaks", "device-loss", "gpu-memory", "gpu-faults", "gpu-pacing", "forgotten"] },
   "firefox-webgpu": { context: { device: "webgpu", shaderF16: true }, topics: ["leaks", "device-loss", "gpu-faults", "forgotten"] },
+  "node-dawn": { context: {}, topics: ["gpu-shards"] },
 };
 
 for (const [name, { context, topics }] of Object.entries(PLAN)) {

@@ -20,6 +20,23 @@ export default {
     await expectRefused(".", undefined, "load-failed");
   },
 
+  async "an index loads all its shards, with one progress count"() {
+    await init();
+    const entries = ["a", "b", "c"].map((name, i) => randomEntry(seeded(i), name, "F16", [700_000]));
+    const writeIndex = (weight_map) => (writeFileSync("m.safetensors.index.json", JSON.stringify({ metadata: { total_size: 4_200_000 }, weight_map })), "m.safetensors.index.json");
+    writeFileSync("m #1.safetensors", writeFile(entries.slice(0, 2)));
+    writeFileSync("m #2.safetensors", writeFile(entries.slice(2)));
+    const index = writeIndex({ a: "m #1.safetensors", b: "m #1.safetensors", c: "m #2.safetensors" });
+    for (const source of [index, pathToFileURL(index)]) {
+      const calls = [];
+      await expectLoaded(await loadSafetensors(source, { onProgress: (...call) => calls.push(call) }), entries);
+      equal(calls.map(([loaded, total], i) => loaded > (calls[i - 1]?.[0] ?? 0) && total >= 4_200_000 && total < 4_201_000 && (loaded === total) === (i === calls.length - 1)), calls.map(() => true));
+    }
+    await expectRefused(writeIndex({ a: "m #1.safetensors", d: "m #2.safetensors" }), undefined, "invalid-file", '"d"');
+    await expectRefused(writeIndex({ a: "m #1.safetensors", c: "missing.safetensors" }), undefined, "load-failed", "missing");
+    await expectRefused(writeIndex({ a: "../m #1.safetensors" }), undefined, "invalid-file", "beside");
+  },
+
   async "garbage collection frees forgotten tensors, and no others"() {
     await init();
     const view = (() => tensor([1, 2, 3]).slice(0, 1))();

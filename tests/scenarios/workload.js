@@ -32,6 +32,7 @@ function calls() {
     ...results,
     batch: matmul(draw([300, 9, 33]), draw([300, 33, 17], "bfloat16")),
     small: matmul(draw([500, 9, 21]), draw([500, 21, 17], "bfloat16")),
+    ...Object.fromEntries(["q16", "q8"].flatMap((dtype) => [1, 45].map((m) => [`${dtype} ${m}`, matmul(draw([m, 901]), cast(draw([333, 901]), dtype), { transposeB: true })]))),
     thin: matmul(draw([700, 301]), draw([301, 7], "bfloat16")),
     split: matmul(draw([1, 2051]), draw([2051, 300], "float16")),
     fused: matmul(draw([40, 301]), x, { bias: weight, activation: "gelu", dtype: "bfloat16" }),
