@@ -1,5 +1,13 @@
 import { cast, type FloatType } from "halfmat";
 
+export interface Product {
+  x: Float32Array<ArrayBuffer>;
+  xShape: number[];
+  weights: Float32Array<ArrayBuffer>;
+  /** `[..., k, n]`. */
+  wShape: number[];
+}
+
 /** Seeded numbers from 0 up to 1. */
 export function randomSource(seed: number): () => number {
   let state = Math.imul(seed + 1, 0x9e3779b9) || 1;

@@ -4,6 +4,10 @@ export interface Contender {
   name: string;
   /** Ours are compared with the fastest peer. A ceiling is what the hardware allows. */
   role: "ours" | "peer" | "ceiling";
+  /** Those with 8-bit weights are compared with each other. */
+  league?: "8-bit";
+  /** It rounds its operands, so its error is shown beside its time. */
+  isLossy?: boolean;
   run(): unknown;
   /** Untimed, before each sample. */
   before?(): unknown;
@@ -16,7 +20,7 @@ export interface Row {
   group: string;
   name: string;
   /** Milliseconds for one run. */
-  times: { name: string; role: Contender["role"]; ms: number }[];
+  times: (Pick<Contender, "name" | "role" | "league"> & { ms: number; error?: number })[];
 }
 
 export interface Settings {
@@ -33,8 +37,8 @@ export interface Case {
   group: string;
   name: string;
   contenders(): Promise<Contender[]> | Contender[];
-  /** Throws unless a contender's result is right. */
-  check?(result: unknown, contender: string): void;
+  /** Throws unless a contender's result is right. For a lossy one it returns the error. */
+  check?(result: unknown, contender: Contender): number | void;
 }
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -79,12 +83,14 @@ async function warmUp(contender: Contender, targetMs: number): Promise<number> {
 
 export async function measure({ group, name, contenders: make, check }: Case, { rounds, threads }: Settings): Promise<Row> {
   const [contenders, targetMs, counts] = [await make(), sampleMs(), [] as number[]];
+  const times: Row["times"] = [];
   for (const contender of contenders) {
     await contender.before?.();
-    if (contender.role !== "ceiling") check?.(await contender.run(), contender.name);
+    const { name, role, league, isLossy } = contender;
+    const error = role === "ceiling" ? undefined : check?.(await contender.run(), contender);
+    times.push({ name, role, league, ms: Infinity, error: isLossy ? (error ?? undefined) : undefined });
     counts.push(await warmUp(contender, targetMs));
   }
-  const times = contenders.map(({ name, role }) => ({ name, role, ms: Infinity }));
   for (let round = 0; round < rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
       // Lets the last contender's workers stop spinning. The run after that refills the caches.

@@ -22,12 +22,14 @@ const { values: options, positionals } = parseArgs({
     filter: { type: "string", default: "" },
     chart: { type: "string" },
     json: { type: "string" },
+    revectorize: { type: "boolean" },
     "skip-build": { type: "boolean" },
     "skip-peers": { type: "boolean" },
   },
 });
 const suites = positionals.length > 0 ? positionals : ["bfloat16", "casts", "models"];
 const engine = /** @type {import("./lib/browser.js").Engine} */ (options.engine);
+if (options.revectorize && engine !== "chromium") throw new Error("Only Chromium revectorises.");
 const [threads, seed, rounds] = [options.threads, options.seed, options.rounds].map(Number);
 const settings = { threads, seed, rounds, filter: options.filter, peers: !options["skip-peers"] };
 
@@ -59,6 +61,7 @@ let version = "";
 async function inFreshBrowser(suite, use) {
   // Asked for hardware, Chromium offers no software adapter, which is all that the host's time needs.
   const args = suite === "webgpu" ? ["--enable-gpu", "--enable-features=Vulkan"] : [];
+  if (options.revectorize) args.push("--js-flags=--wasm-revectorize");
   const browser = await launch(engine, { webgpu: suite === "host" || suite === "webgpu", sharedMemory: threads > 1, args });
   try {
     version = browser.version;
@@ -101,7 +104,7 @@ const timeSuite = (suite) =>
 for (const suite of suites) await (suite === "startup" ? startup() : timeSuite(suite));
 await server.close();
 
-const method = `${engine} ${version.split(".")[0]}, ${threads === 1 ? "one thread" : `${threads} threads`}, ${cpus()[0].model}`;
+const method = `${engine} ${version.split(".")[0]}${options.revectorize ? " revectorised" : ""}, ${threads === 1 ? "one thread" : `${threads} threads`}, ${cpus()[0].model}`;
 console.log(`\n${method}, seed ${seed}`);
 for (const { label, count, mean, worst } of summarize(rows)) {
   console.log(`${label}: mean ${mean.toFixed(2)}×, worst ${worst.toFixed(2)}× over ${count}`);

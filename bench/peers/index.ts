@@ -1,24 +1,20 @@
-// The peers' products, each on its fast path, with float32 weights: none of them takes bfloat16.
+// The peers' products, each on its fast path, with float32 or 8-bit weights: none of them takes bfloat16.
 import * as jax from "@jax-js/jax";
+import * as liteRt from "@litertjs/core";
 import * as tfWasm from "@tensorflow/tfjs-backend-wasm";
 import * as tf from "@tensorflow/tfjs-core";
 import * as ort from "onnxruntime-web/wasm";
-import { transposed } from "../data.ts";
+import { type Product, transposed } from "../data.ts";
 import type { Contender } from "../timing.ts";
-import { productModel } from "./onnx-model.ts";
-
-export interface Product {
-  x: Float32Array<ArrayBuffer>;
-  xShape: number[];
-  weights: Float32Array<ArrayBuffer>;
-  /** `[..., k, n]`. */
-  wShape: number[];
-}
+import { eightBitProductModel, productModel } from "./onnx-model.ts";
+import * as tflite from "./tflite-model.ts";
 
 function startOnnx(threads: number): void {
   ort.env.wasm.wasmPaths = "/bench/node_modules/onnxruntime-web/dist/";
   ort.env.wasm.numThreads = threads;
 }
+
+let liteRtThreads = 1;
 
 const claimCores = (value: number) => Object.defineProperty(navigator, "hardwareConcurrency", { value, configurable: true });
 
@@ -34,14 +30,31 @@ export async function startPeers(threads: number): Promise<void> {
   if (tfWasm.getThreadsCount() !== threads) throw new Error(`TensorFlow.js runs ${tfWasm.getThreadsCount()} threads`);
   if (threads === 1 && typeof SharedArrayBuffer !== "undefined") throw new Error("jax-js would use workers on this page");
   claimCores(threads);
+  await liteRt.loadLiteRt("/bench/node_modules/@litertjs/core/wasm/", { threads: threads > 1 });
+  liteRtThreads = threads;
   await jax.init("wasm");
   jax.defaultDevice("wasm");
 }
 
-export async function onnxProduct({ x, xShape, weights, wShape }: Product): Promise<Contender> {
-  const session = await ort.InferenceSession.create(productModel(xShape, wShape, weights));
+const named = (name: string, eightBit: boolean) => (eightBit ? ({ name: `${name} int8`, league: "8-bit", isLossy: true } as const) : { name });
+
+export async function onnxProduct({ x, xShape, weights, wShape }: Product, eightBit = false): Promise<Contender> {
+  const session = await ort.InferenceSession.create((eightBit ? eightBitProductModel : productModel)(xShape, wShape, weights));
   const run = async () => (await session.run({ x: new ort.Tensor(x, xShape) })).y.data;
-  return { name: "onnxruntime-web", role: "peer", run, dispose: () => session.release() };
+  return { ...named("onnxruntime-web", eightBit), role: "peer", run, dispose: () => session.release() };
+}
+
+async function liteRtProduct(product: Product, eightBit = false): Promise<Contender> {
+  const model = await liteRt.loadAndCompile(tflite.productModel(product, eightBit), { accelerator: "wasm", cpuOptions: { numThreads: liteRtThreads } });
+  const run = async () => {
+    const input = new liteRt.Tensor(product.x, product.xShape);
+    const [output] = await model.run(input);
+    const values = output.toTypedArray();
+    input.delete();
+    output.delete();
+    return values;
+  };
+  return { ...named("LiteRT.js", eightBit), role: "peer", run, dispose: () => model.delete() };
 }
 
 /** Untransposed, to stay on XNNPACK, and without `tidy`, which would walk the result. */
@@ -68,5 +81,10 @@ export function jaxProduct({ x, xShape, weights, wShape }: Product): Contender {
 }
 
 export async function peerProducts(product: Product): Promise<Contender[]> {
-  return [await onnxProduct(product), tfjsProduct(product), jaxProduct(product)];
+  return [await onnxProduct(product), tfjsProduct(product), jaxProduct(product), await liteRtProduct(product)];
+}
+
+/** Int8 weights, with activations that each call rounds to 8 bits. */
+export async function eightBitPeerProducts(product: Product): Promise<Contender[]> {
+  return [await onnxProduct(product, true), await liteRtProduct(product, true)];
 }

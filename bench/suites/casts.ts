@@ -19,7 +19,7 @@ function castCase(count: number, narrowing: boolean): Case {
     expected = singles[count - 1];
     return [ours("float16"), ours("bfloat16"), { name: "Float16Array", role: "peer", run: () => (to.set(from), to) }];
   };
-  const check = (result: unknown, who: string) => {
+  const check = (result: unknown, { name: who }: Contender) => {
     const values = result instanceof Uint16Array ? cast(result, "float32", { from: who as HalfType }) : (result as Float32Array);
     assertClose(values[count - 1], expected, Math.abs(expected) * 2 ** (who === "bfloat16" ? -8 : -11), who);
   };

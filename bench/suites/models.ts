@@ -3,8 +3,8 @@ import { loadSafetensors, topk } from "halfmat";
 import * as ort from "onnxruntime-web/wasm";
 import { Bert } from "../../www/models/bert.ts";
 import { Llama } from "../../www/models/llama.ts";
-import { assertClose } from "../data.ts";
-import { onnxProduct, type Product } from "../peers/index.ts";
+import { assertClose, type Product } from "../data.ts";
+import { onnxProduct } from "../peers/index.ts";
 import type { Case, Contender } from "../timing.ts";
 import { checkProduct, makeProduct } from "./products.ts";
 
@@ -43,7 +43,7 @@ function miniLM(tokens: number): Case {
     };
     return [{ name: "bfloat16", role: "ours", run, dispose: () => model.dispose() }, await onnxMiniLM(ids)];
   };
-  const check = (result: unknown, who: string) =>
+  const check = (result: unknown, { name: who }: Contender) =>
     (result as Float32Array).forEach((value, index, all) => assertClose(value, (first ??= all)[index], 0.01, who));
   return { group: "MiniLM", name: `${tokens} tokens`, contenders, check };
 }
@@ -71,8 +71,8 @@ function smolLM2(context: number): Case {
     product = makeProduct([1, config.hidden_size, Math.round(weights / config.hidden_size)], { weights: "float32" });
     return [{ name: "bfloat16", role: "ours", run, dispose: () => model.dispose() }, await onnxProduct(product)];
   };
-  const check = (result: unknown, who: string) => {
-    if (result instanceof Float32Array) return checkProduct(product, result, who);
+  const check = (result: unknown, { name: who }: Contender) => {
+    if (result instanceof Float32Array) return checkProduct(product, result, { name: who });
     assertClose((result as Best).indices[0], expected.indices[0], 0, `${who}'s token`);
     assertClose((result as Best).values[0], expected.values[0], 0.01, `${who}'s logit`);
   };

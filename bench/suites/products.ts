@@ -1,8 +1,8 @@
 // Products from a JavaScript array to a JavaScript array, with the weights resident.
-import { type FloatType, init, matmul, tensor } from "halfmat";
+import { type FloatType, init, matmul, type StoredType, tensor } from "halfmat";
 import { ceilings } from "../ceilings.ts";
-import { assertClose, bellValues, randomSource, transposed } from "../data.ts";
-import { peerProducts, type Product } from "../peers/index.ts";
+import { assertClose, bellValues, type Product, randomSource, transposed } from "../data.ts";
+import { eightBitPeerProducts, peerProducts } from "../peers/index.ts";
 import type { Case, Contender, Settings } from "../timing.ts";
 
 type Shape = [m: number, k: number, n: number];
@@ -29,9 +29,11 @@ interface Variant {
   batch?: number;
   /** Of the weights. */
   deviation?: number;
+  /** Our weights are quantised, and the 8-bit peers join. */
+  isQuantized?: boolean;
 }
 
-export function ourProduct({ x, xShape, weights, wShape }: Product, dtype: FloatType, transposeB: boolean, inputs?: FloatType): Contender {
+export function ourProduct({ x, xShape, weights, wShape }: Product, dtype: StoredType, transposeB: boolean, inputs?: FloatType): Contender {
   const [k, n] = wShape.slice(-2);
   const shape = transposeB ? [...wShape.slice(0, -2), n, k] : wShape;
   const w = tensor(transposeB ? transposed(weights, k, n) : weights, { shape, dtype });
@@ -56,43 +58,52 @@ export function makeProduct([m, k, n]: Shape, { weights, inputs, batch, deviatio
   };
 }
 
-/** Checks 32 elements, the last among them, against float64 sums. */
-export function checkProduct({ x, xShape, weights, wShape }: Product, result: unknown, who: string): void {
+/** Checks 200 elements, the last among them, against float64 sums. Returns the root-mean-square error over their own. */
+export function checkProduct({ x, xShape, weights, wShape }: Product, result: unknown, { name: who, isLossy }: Pick<Contender, "name" | "isLossy">): number {
   const [values, [m, k], n] = [result as Float32Array, xShape.slice(-2), wShape[wShape.length - 1]];
   assertClose(values.length, (x.length / k) * n, 0, `${who}'s length`);
-  for (let sample = 1; sample <= 32; sample++) {
-    const index = Math.ceil((values.length * sample) / 32) - 1;
+  let [errors, squares] = [0, 0];
+  for (let sample = 1; sample <= 200; sample++) {
+    const index = Math.ceil((values.length * sample) / 200) - 1;
     const [row, column] = [Math.floor(index / n), index % n];
     let [sum, size] = [0, 0];
     for (let term = 0; term < k; term++) {
       const product = x[row * k + term] * weights[(Math.floor(row / m) * k + term) * n + column];
       [sum, size] = [sum + product, size + Math.abs(product)];
     }
-    assertClose(values[index], sum, (k + 2) * 2 ** -24 * size, who);
+    assertClose(values[index], sum, (isLossy ? 0.02 : (k + 2) * 2 ** -24) * size, who);
+    [errors, squares] = [errors + (values[index] - sum) ** 2, squares + sum ** 2];
   }
+  return Math.sqrt(errors / squares);
 }
+
+export const QUANTIZED = [{ name: "q16", isLossy: true }, { name: "q8", isLossy: true, league: "8-bit" }] as const;
 
 function productCase(group: string, shape: Shape, variant: Variant, { threads, peers }: Settings): Case {
   let product: Product | undefined;
   const contenders = async () => {
     product = makeProduct(shape, variant);
     const { relaxedSimd } = await init({ threads });
-    const ours = [true, false].map((transposeB) => ourProduct(product as Product, variant.weights, transposeB, variant.inputs));
+    const ours = variant.isQuantized
+      ? QUANTIZED.map((kind): Contender => ({ ...ourProduct(product as Product, kind.name, true), ...kind }))
+      : [true, false].map((transposeB) => ourProduct(product as Product, variant.weights, transposeB, variant.inputs));
+    const rivals = !peers ? [] : [...(await peerProducts(product)), ...(variant.isQuantized ? await eightBitPeerProducts(product) : [])];
     const onThreads = (count: number) => (contender: Contender) => ({ ...contender, before: () => init({ threads: count }) });
     const others = threads > 1
       ? ours.map(onThreads(1)).map((contender): Contender => ({ ...contender, name: `${contender.name} on one thread`, role: "ceiling" }))
-      : await ceilings(product.x.length * shape[2], product.weights.length * (variant.weights === "float32" ? 4 : 2), relaxedSimd);
-    return [...ours.map(onThreads(threads)), ...(peers ? await peerProducts(product) : []), ...others];
+      : variant.isQuantized ? [] : await ceilings(product.x.length * shape[2], product.weights.length * (variant.weights === "float32" ? 4 : 2), relaxedSimd);
+    return [...ours.map(onThreads(threads)), ...rivals, ...others];
   };
   const name = `${variant.batch ? `${variant.batch} of ` : ""}${shape.join("×")}`;
   return { group, name, contenders, check: (result, who) => checkProduct(product as Product, result, who) };
 }
 
-const allShapes = (weights: FloatType) => (settings: Settings): Case[] =>
-  [...STANDARD, ...ODD, ...seededShapes(settings.seed)].map((shape) => productCase(`${weights} weights`, shape, { weights }, settings));
+const allShapes = (name: string, variant: Variant) => (settings: Settings): Case[] =>
+  [...STANDARD, ...ODD, ...seededShapes(settings.seed)].map((shape) => productCase(`${name} weights`, shape, variant, settings));
 
-export const bfloat16 = allShapes("bfloat16");
-export const float16 = allShapes("float16");
+export const bfloat16 = allShapes("bfloat16", { weights: "bfloat16" });
+export const float16 = allShapes("float16", { weights: "float16" });
+export const quantized = allShapes("quantised", { weights: "float32", isQuantized: true });
 
 /** What the two main lists leave out. */
 export function corners(settings: Settings): Case[] {

@@ -2,8 +2,8 @@
 import * as jax from "@jax-js/jax";
 import { init, matmul, tensor, tidy } from "halfmat";
 import * as ort from "onnxruntime-web/webgpu";
-import { assertClose } from "../data.ts";
-import { jaxProduct, type Product } from "../peers/index.ts";
+import { assertClose, type Product } from "../data.ts";
+import { jaxProduct } from "../peers/index.ts";
 import { productModel } from "../peers/onnx-model.ts";
 import type { Case, Contender } from "../timing.ts";
 import { checkProduct, makeProduct, ourProduct, STANDARD } from "./products.ts";
