@@ -8,10 +8,7 @@ use crate::cpu::simd::*;
 use std::array::from_fn;
 
 /// The rows of activations in a tile.
-pub const TILE_ROWS: usize = 2;
-
-/// The vectors that one step of a panel widens to.
-const VECTORS: usize = PANEL_ROWS / 4;
+pub const TILE_ROWS: usize = 4;
 
 /// Activations are always 16-bit.
 pub const INPUT_FORMAT: QuantizedType = QuantizedType::Q16;
@@ -22,7 +19,7 @@ const INPUT_PAIRS: usize = INPUT_FORMAT.block() / 2;
 #[repr(C)]
 pub struct InputBlock {
     pub integers: [[I; INPUT_PAIRS / 4]; TILE_ROWS],
-    pub scales: [f32; 4],
+    pub scales: [f32; TILE_ROWS],
 }
 
 /// The weights that one call of a kernel multiplies.
@@ -38,64 +35,103 @@ pub struct Run<'a> {
     pub pairs: usize,
 }
 
-/// Adds the product of `inputs` and `run` to `sums`, whose rows are `stride` apart.
-pub type Kernel = fn(inputs: &[InputBlock], run: &Run, sums: &mut [f32], stride: usize);
+/// Adds the product of `inputs`, from the tile's row `first_row` on, and `run` to `sums`, whose rows are `stride` apart.
+pub type Kernel = fn(inputs: &[InputBlock], first_row: usize, run: &Run, sums: &mut [f32], stride: usize);
 
-/// For a whole tile, for one row, and for one row against two panels, whose streams the processor fetches at once.
-pub fn kernels(format: QuantizedType) -> [Kernel; 3] {
-    const Q16: usize = QuantizedType::Q16.block();
-    const Q8: usize = QuantizedType::Q8.block();
+/// Each has eight integer accumulators, except the one for a lone row and panel.
+pub struct Kernels {
+    pub four_rows: Kernel,
+    pub two_rows: Kernel,
+    pub one_row: Kernel,
+    /// The processor fetches the two panels' streams at once.
+    pub one_row_two_panels: Kernel,
+}
+
+pub fn kernels(format: QuantizedType) -> Kernels {
+    fn of<const SIZE: usize, const BLOCK: usize>() -> Kernels {
+        Kernels {
+            four_rows: kernel::<SIZE, BLOCK, 4, 2, 1>,
+            two_rows: kernel::<SIZE, BLOCK, 2, 4, 1>,
+            one_row: kernel::<SIZE, BLOCK, 1, 4, 1>,
+            one_row_two_panels: kernel::<SIZE, BLOCK, 1, 4, 2>,
+        }
+    }
     match format {
-        QuantizedType::Q16 => [kernel::<2, Q16, TILE_ROWS, 1>, kernel::<2, Q16, 1, 1>, kernel::<2, Q16, 1, 2>],
-        QuantizedType::Q8 => [kernel::<1, Q8, TILE_ROWS, 1>, kernel::<1, Q8, 1, 1>, kernel::<1, Q8, 1, 2>],
+        QuantizedType::Q16 => of::<{ QuantizedType::Q16.size() }, { QuantizedType::Q16.block() }>(),
+        QuantizedType::Q8 => of::<{ QuantizedType::Q8.size() }, { QuantizedType::Q8.block() }>(),
     }
 }
 
-/// For integers of `SIZE` bytes in blocks of `BLOCK`.
+/// For integers of `SIZE` bytes in blocks of `BLOCK`. It goes through a panel `VECTORS` vectors of four rows at a time.
 #[allow(clippy::needless_range_loop, reason = "the order of these loops decides what stays in registers")]
-fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const PANELS: usize>(
+fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTORS: usize, const PANELS: usize>(
     inputs: &[InputBlock],
+    first_row: usize,
     run: &Run,
     sums: &mut [f32],
     stride: usize,
 ) {
     let (step, blocks) = (run.width * 2 * SIZE, run.pairs.div_ceil(BLOCK / 2));
     let reach = (PANELS - 1) * run.panel_stride + blocks * run.width * 4 + run.pairs * step + PANEL_ROWS * 4;
-    assert!(run.width <= PANEL_ROWS && reach <= run.bytes.len() && run.pairs <= inputs.len() * INPUT_PAIRS);
+    assert!(run.width <= PANEL_ROWS && reach <= run.bytes.len());
+    assert!(first_row + ROWS <= TILE_ROWS && run.pairs <= inputs.len() * INPUT_PAIRS);
     assert!(sums.len() >= (ROWS - 1) * stride + (PANELS - 1) * run.sums_per_panel + PANEL_ROWS);
-    let mut weights: [_; PANELS] = from_fn(|panel| run.bytes.as_ptr().wrapping_add(panel * run.panel_stride));
-    for first in (0..run.pairs).step_by(BLOCK / 2) {
-        // SAFETY: every pointer stays within the lengths checked above.
-        unsafe {
-            let (block, scales) = (inputs.get_unchecked(first / INPUT_PAIRS), weights);
-            let mut input = block.integers.as_ptr().cast::<i32>().add(first % INPUT_PAIRS);
-            let end = input.add((run.pairs - first).min(BLOCK / 2));
-            weights = weights.map(|start| start.add(run.width * 4));
+    for lane in (0..run.width).step_by(4 * VECTORS).take(PANEL_ROWS / 4 / VECTORS) {
+        let mut weights: [_; PANELS] =
+            from_fn(|panel| run.bytes.as_ptr().wrapping_add(panel * run.panel_stride + lane * 2 * SIZE));
+        for first in (0..run.pairs).step_by(BLOCK / 2) {
+            // SAFETY: every pointer stays within the lengths checked above.
+            unsafe {
+                let (block, scales) =
+                    (inputs.get_unchecked(first / INPUT_PAIRS), weights.map(|start| start.add(lane * (4 - 2 * SIZE))));
+                let mut input =
+                    block.integers.as_ptr().cast::<i32>().add(first_row * INPUT_PAIRS + first % INPUT_PAIRS);
+                let end = input.add((run.pairs - first).min(BLOCK / 2));
+                weights = weights.map(|start| start.add(run.width * 4));
 
-            let mut totals = [[[bits(ZERO); VECTORS]; ROWS]; PANELS];
-            while {
-                let factors: [I; ROWS] = from_fn(|row| broadcast_int(in_order(&*input.add(row * INPUT_PAIRS))));
-                for (totals, weights) in totals.iter_mut().zip(&mut weights) {
-                    for vector in 0..VECTORS {
-                        let at = weights.add(vector * 8 * SIZE);
-                        let widened = if SIZE == 1 { load_extend_8(at) } else { at.cast::<I>().read_unaligned() };
-                        (0..ROWS)
-                            .for_each(|row| totals[row][vector] = totals[row][vector] + dot_16(factors[row], widened));
+                let mut totals = [[[bits(ZERO); VECTORS]; ROWS]; PANELS];
+                while {
+                    let factor = |row: usize| broadcast_int(in_order(&*input.add(row * INPUT_PAIRS)));
+                    let widen = |weights: *const u8, vector: usize| match SIZE {
+                        1 => load_extend_8(weights.add(vector * 8)),
+                        _ => weights.cast::<I>().add(vector).read_unaligned(),
+                    };
+                    let mut add = |panel: usize, row: usize, vector: usize, factor, widened| {
+                        totals[panel][row][vector] = totals[panel][row][vector] + dot_16(factor, widened);
+                    };
+                    // Whichever operand there is less of stays in registers while the other goes by.
+                    if ROWS > VECTORS {
+                        let widened: [I; VECTORS] = from_fn(|vector| widen(weights[0], vector));
+                        for row in 0..ROWS {
+                            let factor = factor(row);
+                            (0..VECTORS).for_each(|vector| add(0, row, vector, factor, widened[vector]));
+                        }
+                    } else {
+                        let factors: [I; ROWS] = from_fn(factor);
+                        for panel in 0..PANELS {
+                            for vector in 0..VECTORS {
+                                let widened = widen(weights[panel], vector);
+                                (0..ROWS).for_each(|row| add(panel, row, vector, factors[row], widened));
+                            }
+                        }
                     }
-                    *weights = weights.add(step);
-                }
-                input = input.add(1);
-                input != end
-            } {}
+                    (input, weights) = (input.add(1), weights.map(|weights| weights.add(step)));
+                    input != end
+                } {}
 
-            for (panel, totals) in totals.iter().enumerate() {
-                for (row, totals) in totals.iter().enumerate() {
-                    let sums = sums.as_mut_ptr().add(row * stride + panel * run.sums_per_panel).cast::<F>();
-                    for (vector, &total) in totals.iter().enumerate() {
+                for (panel, totals) in totals.iter().enumerate() {
+                    let weight_scales = scales[panel].cast::<[F; VECTORS]>().read_unaligned();
+                    for (row, totals) in totals.iter().enumerate() {
+                        let sums = sums
+                            .as_mut_ptr()
+                            .add(row * stride + panel * run.sums_per_panel + lane)
+                            .cast::<[F; VECTORS]>();
+                        let (input_scale, old) =
+                            (broadcast(*block.scales.get_unchecked(first_row + row)), sums.read_unaligned());
                         // One scale at a time: their product may leave float32's range where the result does not.
-                        let scaled = to_float(total) * scales[panel].cast::<F>().add(vector).read_unaligned();
-                        let sum = sums.add(vector).read_unaligned() + scaled * broadcast(block.scales[row]);
-                        sums.add(vector).write_unaligned(sum);
+                        sums.write_unaligned(from_fn(|vector| {
+                            old[vector] + to_float(totals[vector]) * weight_scales[vector] * input_scale
+                        }));
                     }
                 }
             }

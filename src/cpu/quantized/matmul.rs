@@ -59,7 +59,7 @@ impl Operands<'_> {
     fn multiply(&self, rows: Range<usize>, panels: Range<usize>, sums: &mut Accumulators) {
         let (layout, stride) = (self.layout, sums.stride);
         let (format, k) = (layout.0.format, layout.0.columns);
-        let [whole_tile, one_row, one_row_of_two] = kernels(format);
+        let kernels = kernels(format);
         let run = |panel: usize, terms: Range<usize>, partner: usize| Run {
             bytes: &self.weights[layout.start(panel, terms.start / format.block())..],
             width: layout.width(panel),
@@ -72,8 +72,9 @@ impl Operands<'_> {
             // The two panels lie far apart, so that each stream runs straight through memory.
             let half = (panels.end.min(layout.0.rows / PANEL_ROWS).max(panels.start) - panels.start) / 2;
             for index in 0..half {
-                one_row_of_two(
+                (kernels.one_row_two_panels)(
                     self.tile_of(rows.start),
+                    0,
                     &run(panels.start + index, 0..k, half),
                     &mut sums.values[index * PANEL_ROWS..],
                     stride,
@@ -85,10 +86,16 @@ impl Operands<'_> {
         for panel in left {
             for first in (0..k).step_by(depth) {
                 let run = run(panel, first..k.min(first + depth), 0);
-                for row in rows.clone().step_by(TILE_ROWS) {
-                    let kernel = if rows.end - row >= TILE_ROWS { whole_tile } else { one_row };
+                let mut row = rows.start;
+                while row < rows.end {
+                    let (kernel, height) = match rows.end - row {
+                        1 => (kernels.one_row, 1),
+                        2 | 3 => (kernels.two_rows, 2),
+                        _ => (kernels.four_rows, TILE_ROWS),
+                    };
                     let sums = &mut sums.values[(row - rows.start) * stride + (panel - panels.start) * PANEL_ROWS..];
-                    kernel(&self.tile_of(row)[first / INPUT_FORMAT.block()..], &run, sums, stride);
+                    kernel(&self.tile_of(row)[first / INPUT_FORMAT.block()..], row % TILE_ROWS, &run, sums, stride);
+                    row += height;
                 }
             }
         }
