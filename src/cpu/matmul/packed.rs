@@ -90,8 +90,7 @@ fn kernel<const FUSED: bool, const ROWS: usize>(inputs: &[f32], panels: &Panels,
             weights.start != weights.end
         } {}
         for (row, totals) in totals.iter().enumerate() {
-            let sums = &mut sums[row * stride + group];
-            *sums = [sums[0] + totals[0], sums[1] + totals[1]];
+            add_to_neighbours(&mut sums[row * stride + group], *totals);
         }
     }
 }

@@ -76,6 +76,7 @@ fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTOR
     assert!(run.width <= PANEL_ROWS && reach <= run.bytes.len());
     assert!(first_row + ROWS <= TILE_ROWS && run.pairs <= inputs.len() * INPUT_PAIRS);
     assert!(sums.len() >= (ROWS - 1) * stride + (PANELS - 1) * run.sums_per_panel + PANEL_ROWS);
+    assert!(sums.as_ptr().cast::<F>().is_aligned() && (stride | run.sums_per_panel).is_multiple_of(4));
     for lane in (0..run.width).step_by(4 * VECTORS).take(PANEL_ROWS / 4 / VECTORS) {
         let mut weights: [_; PANELS] =
             from_fn(|panel| run.bytes.as_ptr().wrapping_add(panel * run.panel_stride + lane * 2 * SIZE));
@@ -97,7 +98,7 @@ fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTOR
                         _ => weights.cast::<I>().add(vector).read_unaligned(),
                     };
                     let mut add = |panel: usize, row: usize, vector: usize, factor, widened| {
-                        totals[panel][row][vector] = totals[panel][row][vector] + dot_16(factor, widened);
+                        totals[panel][row][vector] = totals[panel][row][vector] + dot_16(widened, factor);
                     };
                     // Whichever operand there is less of stays in registers while the other goes by.
                     if ROWS > VECTORS {
@@ -126,12 +127,12 @@ fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTOR
                             .as_mut_ptr()
                             .add(row * stride + panel * run.sums_per_panel + lane)
                             .cast::<[F; VECTORS]>();
-                        let (input_scale, old) =
-                            (broadcast(*block.scales.get_unchecked(first_row + row)), sums.read_unaligned());
+                        let input_scale = broadcast(in_order(block.scales.get_unchecked(first_row + row)));
                         // One scale at a time: their product may leave float32's range where the result does not.
-                        sums.write_unaligned(from_fn(|vector| {
-                            old[vector] + to_float(totals[vector]) * weight_scales[vector] * input_scale
-                        }));
+                        add_to_neighbours(
+                            &mut *sums,
+                            from_fn(|vector| to_float(totals[vector]) * weight_scales[vector] * input_scale),
+                        );
                     }
                 }
             }

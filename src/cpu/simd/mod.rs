@@ -135,6 +135,17 @@ pub fn in_order<T: Copy>(value: &T) -> T {
     unsafe { std::ptr::read_volatile(value) }
 }
 
+/// Adds to neighbouring vectors, with all loads before all stores. V8 can join two neighbouring stores into one of 256
+/// bits, and with them the whole loop that computed their values, but only if no other access to memory comes between.
+#[inline(always)]
+pub fn add_to_neighbours<const N: usize>(sums: &mut [F; N], values: [F; N]) {
+    let new: [F; N] = std::array::from_fn(|index| in_order(&sums[index]) + values[index]);
+    for (sum, new) in sums.iter_mut().zip(new) {
+        // SAFETY: a reference is valid to write.
+        unsafe { std::ptr::write_volatile(sum, new) }
+    }
+}
+
 /// Whether the processor has x86's sixteen vector registers, not Arm's thirty-two. WebAssembly does not say,
 /// but only x86 gives the NaN of an invalid operation a negative sign.
 pub fn has_few_registers() -> bool {
