@@ -64,11 +64,30 @@ fn across(op: Reduction, totals: &mut [[D; 2]], values: &[f32]) {
     })
 }
 
+/// Combines each total with one of the rows that lie one after another in `values`. Four rows at a time are turned
+/// into columns, so `values` must go on to a multiple of four rows, and a vector beyond.
+fn across_rows(op: Reduction, totals: &mut [[D; 2]], values: &[f32], width: usize) {
+    with_combine!(op, |combine| {
+        for (totals, first) in totals.iter_mut().zip((0..).step_by(4 * width)) {
+            for column in (0..width).step_by(4) {
+                let quad = |row: usize| {
+                    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[first + row * width + column..][..4]))
+                };
+                for terms in transpose([0, 1, 2, 3].map(quad)).into_iter().take(width - column) {
+                    let [low, high] = promote(from_bits(terms));
+                    *totals = [combine(totals[0], low), combine(totals[1], high)];
+                }
+            }
+        }
+    })
+}
+
 pub fn reduce(op: Reduction, kept: usize, input: &Input, sink: &Sink) -> Result<()> {
     let (outer, inner) = (input.layout.axes(0..kept).merged(), input.layout.axes(kept..input.layout.rank()).merged());
     let (outputs, terms) = (outer.size(), inner.size());
     // Vectors run across the outputs when those lie closer together than the terms do, or the terms are few.
     let is_across = terms < 16 || (outputs >= 8 && outer.axis_from_end(1).1 < inner.axis_from_end(1).1);
+    let short_rows = (terms < 16 && input.layout.is_contiguous()).then(|| Source::flat(input));
     let team = Team::new(outputs as u64 * terms as u64 / 2);
     let span = outputs.div_ceil(team.threads).next_multiple_of(4).min(BLOCK);
 
@@ -79,7 +98,13 @@ pub fn reduce(op: Reduction, kept: usize, input: &Input, sink: &Sink) -> Result<
         totals.fill(op.identity().into());
         let (walked, stepped): (Layout, Layout) = if is_across { (outer, inner) } else { (inner, outer) };
         let mut source = Source { layout: walked, ..Source::new(input) };
-        if is_across {
+        if let Some(rows) = &short_rows {
+            let step = (BLOCK - 4) / terms / 4 * 4;
+            for (first, totals) in (start..start + count).step_by(step).zip(totals.chunks_mut(step)) {
+                rows.load(first * terms, &mut spare[..step.min(start + count - first) * terms]);
+                across_rows(op, cast_slice_mut(totals), spare, terms);
+            }
+        } else if is_across {
             for term in 0..terms {
                 source.layout.offset = stepped.locate(term);
                 across(op, cast_slice_mut(totals), source.view(start, count, spare));

@@ -22,9 +22,19 @@ fn in_float64<const N: usize>(operands: [F; N], f: impl Fn([D; N]) -> D) -> F {
     demote([f(halves.map(|pair| pair[0])), f(halves.map(|pair| pair[1]))])
 }
 
-/// One rounding. The product is exact in float64, and rounding the sum twice matters only if it lands on a tie.
+/// Whether the engine has a multiply-add, and fuses it. Rounding this product would lose all that the sum leaves.
+#[inline(always)]
+fn multiply_add_rounds_once() -> bool {
+    const STEP: f32 = 1.0 / 4096.0;
+    RELAXED && any(bits(relaxed_multiply_add(splat(1.0 + STEP), splat(1.0 + STEP), splat(-1.0 - 2.0 * STEP))))
+}
+
+/// One rounding, either way. The product is exact in float64, and rounding the sum twice matters only if it lands on a tie.
 #[inline(always)]
 pub fn fma(a: F, b: F, c: F) -> F {
+    if multiply_add_rounds_once() {
+        return relaxed_multiply_add(a, b, c);
+    }
     let [a2, b2, c2] = [a, b, c].map(promote);
     let sums = [0, 1].map(|half| a2[half] * b2[half] + c2[half]);
     let (dropped, result) = (shift_left(shuffle::<0, 2, 4, 6>(cast(sums[0]), cast(sums[1])), 3), demote(sums));
