@@ -1,6 +1,6 @@
 // JavaScript arrays as sources and targets of casts.
 import { choice } from "./arguments.js";
-import { ARRAY_CLASSES, DTYPES, FLOAT16, FLOAT32, FLOAT64, sizeOf } from "./dtypes.js";
+import { ARRAY_CLASSES, DTYPES, FLOAT16, FLOAT32, FLOAT64, sizeOf, UINT64 } from "./dtypes.js";
 import { invalid, refuse } from "./errors.js";
 import { heap, runtime, WINDOW_BYTES } from "./runtime.js";
 import type { TypedArray } from "./types.js";
@@ -41,8 +41,8 @@ export function elementsOf(data: unknown, from: unknown): Elements {
   if (name === "Float32Array" && from === undefined && (data as Float32Array).length > 0) {
     return { data: data as Float32Array, dtype: FLOAT32, count: (data as Float32Array).length };
   }
-  // The last match, so that a Uint8Array is uint8 and not bool.
-  let natural = DTYPES.length - 1;
+  // The last match among the integers, so that a Uint8Array is uint8 and not bool.
+  let natural = UINT64;
   while (natural >= 0 && !holds(name, natural)) natural--;
   if (natural < 0) invalid("data", data, "pass a typed array or an array of numbers");
   if (from === undefined && name === "Uint16Array") {

@@ -14,7 +14,7 @@ pub fn cast<S: Element, T: Element>(source: &[S], target: &mut [T], saturate: Sa
 
 /// As [`cast`], on little-endian bytes at any alignment.
 pub fn cast_bytes(source: &[u8], from: DType, target: &mut [u8], to: DType, saturate: Saturate) -> Result<()> {
-    let has_float = matches!(from, DType::Float(_)) || matches!(to, DType::Float(_));
+    let has_float = from.float_max().is_some() || to.float_max().is_some();
     ensure!(
         has_float || from == to,
         InvalidArgument,
@@ -35,7 +35,7 @@ pub fn cast_bytes(source: &[u8], from: DType, target: &mut [u8], to: DType, satu
 /// Counts what casting `source` would lose.
 pub fn inspect<S: Element>(source: &[S], to: FloatType) -> Inspection {
     let mut inspection = Inspection::default();
-    inspection.add(cast_slice(source), S::DTYPE, to);
+    inspection.add(cast_slice(source), S::DTYPE, DType::Float(to));
     inspection
 }
 

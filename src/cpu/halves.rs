@@ -2,10 +2,8 @@
 //!
 //! A NaN keeps its sign and the top of its payload, so widening and narrowing again restores any pattern.
 
+use super::minifloat::{FLOAT16, INFINITY, MAGNITUDE};
 use super::simd::*;
-
-const MAGNITUDE: i32 = 0x7fff_ffff;
-const INFINITY: i32 = 0x7f80_0000;
 
 /// A half type's conversions, with the constants that they keep in registers.
 pub trait Half: Copy {
@@ -70,27 +68,15 @@ impl Half for Float16 {
         Self
     }
 
-    /// Multiplies nothing, so no subnormal can slow it.
     #[inline(always)]
     fn widen_upper(self, halves: I) -> F {
-        let magnitude = shift_right(halves & ints(0x7fff_0000), 3);
-        let normal = magnitude + ints(112 << 23);
-        // Right for subnormals, and never below `normal` for the rest.
-        let subnormal = from_bits(magnitude + ints(113 << 23)) - from_bits(ints(113 << 23));
-        let not_finite = above(magnitude, ints((31 << 23) - 1)) & ints(INFINITY);
-        from_bits(min_unsigned(normal, bits(subnormal)) | not_finite | (halves & ints(!MAGNITUDE)))
+        FLOAT16.widen(halves)
     }
 
     #[inline(always)]
     fn narrow(self, [a, b]: [F; 2]) -> I {
-        let round = |magnitude: I| {
-            let clamped = min_unsigned(magnitude, bits(splat(65536.0)));
-            // Adding a power of two 2^13 times as large makes the processor round off the surplus bits.
-            let carrier = max_unsigned(clamped & ints(INFINITY), ints(113 << 23)) + ints(13 << 23);
-            let sum = bits(from_bits(clamped) + from_bits(carrier));
-            // The sum's low half is the significand, and its high half the exponent times 128.
-            dot_16(sum, ints(8 << 16 | 1)) - ints(126 << 10)
-        };
+        // The sum's low half is the significand, and its high half the exponent times 128.
+        let round = |magnitude: I| dot_16(FLOAT16.carried(magnitude), ints(8 << 16 | 1)) - ints(FLOAT16.surplus());
         let magnitudes = [bits(a) & ints(MAGNITUDE), bits(b) & ints(MAGNITUDE)];
         let [mut low, mut high] = magnitudes.map(round);
         if any(above(max_unsigned(magnitudes[0], magnitudes[1]), ints(INFINITY))) {

@@ -10,6 +10,7 @@ mod map;
 mod math;
 pub mod matmul;
 pub mod memory;
+mod minifloat;
 mod normalize;
 pub mod pool;
 mod product;

@@ -20,12 +20,23 @@ pub enum FloatType {
     Float32,
 }
 
+/// The 8-bit floats, which casts convert and tensors do not store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Float8Type {
+    /// Four exponent bits, three fraction bits, and NaN in the place of infinity.
+    E4M3Fn,
+    /// The upper half of a float16.
+    E5M2,
+}
+
 /// What a cast converts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 #[non_exhaustive]
 pub enum DType {
     Float(FloatType),
+    Float8(Float8Type),
     Float64,
     Bool,
     Int8,
@@ -124,11 +135,21 @@ impl FloatType {
 impl DType {
     pub(crate) const FLOAT32: Self = Self::Float(FloatType::Float32);
 
+    /// The largest finite value of a float type of at most 32 bits.
+    pub(crate) const fn float_max(self) -> Option<f32> {
+        match self {
+            Self::Float(float) => Some(float.max()),
+            Self::Float8(Float8Type::E4M3Fn) => Some(448.0),
+            Self::Float8(Float8Type::E5M2) => Some(57344.0),
+            _ => None,
+        }
+    }
+
     /// The size of one element in bytes.
     pub const fn size(self) -> usize {
         match self {
             Self::Float(float) => float.size(),
-            Self::Bool | Self::Int8 | Self::Uint8 => 1,
+            Self::Float8(_) | Self::Bool | Self::Int8 | Self::Uint8 => 1,
             Self::Int16 | Self::Uint16 => 2,
             Self::Int32 | Self::Uint32 => 4,
             Self::Float64 | Self::Int64 | Self::Uint64 => 8,
@@ -150,6 +171,8 @@ impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let kind = match self {
             Self::Float(float) => return float.fmt(f),
+            Self::Float8(Float8Type::E4M3Fn) => return f.write_str("float8_e4m3fn"),
+            Self::Float8(Float8Type::E5M2) => return f.write_str("float8_e5m2"),
             Self::Bool => return f.write_str("bool"),
             Self::Float64 => "float",
             Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => "int",

@@ -1,6 +1,6 @@
 //! One value at a time.
 
-use super::{DType, FloatType};
+use super::{DType, Float8Type, FloatType};
 use bytemuck::pod_read_unaligned as read;
 use half::{bf16, f16};
 
@@ -42,6 +42,12 @@ pub fn exact_value(bytes: &[u8], dtype: DType) -> (f64, f64) {
         DType::Float(FloatType::Float16) => read::<f16>(bytes).to_f32().into(),
         DType::Float(FloatType::BFloat16) => read::<bf16>(bytes).to_f32().into(),
         DType::Float(FloatType::Float32) => read::<f32>(bytes).into(),
+        DType::Float8(Float8Type::E5M2) => f16::from_bits(u16::from(bytes[0]) << 8).to_f32().into(),
+        DType::Float8(Float8Type::E4M3Fn) if bytes[0] & 0x7f == 0x7f => f64::NAN,
+        // As a float16 with the same exponent and fraction fields, whose bias is larger by 8.
+        DType::Float8(Float8Type::E4M3Fn) => {
+            f64::from(f16::from_bits((i16::from(bytes[0] as i8) << 7) as u16 & 0xbfff).to_f32()) * 256.0
+        }
         DType::Float64 => read(bytes),
         DType::Bool => (bytes[0] != 0).into(),
         DType::Int8 => read::<i8>(bytes).into(),

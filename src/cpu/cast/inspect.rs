@@ -10,7 +10,7 @@ use bytemuck::{cast, cast_slice_mut};
 /// Counts of what a cast would do.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Inspection {
-    /// Finite values that become infinite.
+    /// Finite values that become infinite, or NaN in a type without infinity.
     pub overflow: u64,
     /// Nonzero values that become zero.
     pub underflow: u64,
@@ -25,13 +25,14 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    pub(crate) fn add(&mut self, source: &[u8], from: DType, to: FloatType) {
+    pub(crate) fn add(&mut self, source: &[u8], from: DType, to: DType) {
         let (mut narrow, mut results) = ([0; BLOCK * 4], [0.0f32; BLOCK]);
         for block in source.chunks(BLOCK * from.size()) {
             let count = block.len() / from.size();
             let narrow = &mut narrow[..count * to.size()];
-            Cast { from, to: DType::Float(to), saturate: Saturate::No }.apply(block, narrow);
-            Cast::widening(to).apply(narrow, cast_slice_mut(&mut results[..count]));
+            Cast { from, to, saturate: Saturate::No }.apply(block, narrow);
+            Cast { from: to, to: DType::FLOAT32, saturate: Saturate::No }
+                .apply(narrow, cast_slice_mut(&mut results[..count]));
             // Naming the usual types lets their loops compile without a branch on the type.
             match from {
                 DType::FLOAT32 => self.tally(block, DType::FLOAT32, &results),

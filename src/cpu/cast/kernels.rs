@@ -1,9 +1,10 @@
 //! Loops that convert one type to or from float32. They take bytes at any alignment, in groups of sixteen elements.
 
 use crate::cpu::halves::{BFloat16, Float16, Half};
+use crate::cpu::minifloat::{E4M3FN, E5M2};
 use crate::cpu::simd::*;
 use crate::number::{odd_f32, odd_f64};
-use crate::{DType, FloatType};
+use crate::{DType, Float8Type, FloatType};
 use bytemuck::{Pod, bytes_of, cast, pod_read_unaligned};
 
 pub const GROUP: usize = 16;
@@ -44,12 +45,14 @@ fn from_16(halves: [I; 2]) -> [[F; 2]; 2] {
     halves.map(|half| extend_16(half).map(to_float))
 }
 
-/// The loop into float32. With `for_half` it rounds so that a second rounding, to a half type, does no harm.
+/// The loop into float32. With `for_half` it rounds so that a second rounding, to a narrower float, does no harm.
 pub fn decoder(from: DType, for_half: bool) -> Option<Kernel> {
     Some(match (from, for_half) {
         (DType::Float(FloatType::Float32), _) => return None,
         (DType::Float(FloatType::Float16), _) => widen::<Float16>,
         (DType::Float(FloatType::BFloat16), _) => widen::<BFloat16>,
+        (DType::Float8(Float8Type::E4M3Fn), _) => |s, t| each(s, t, |x| E4M3FN.widen_bytes(x)),
+        (DType::Float8(Float8Type::E5M2), _) => |s, t| each(s, t, |x| E5M2.widen_bytes(x)),
         (DType::Bool, _) => |s, t| each(s, t, |x| from_16(extend_8(min_8(x, ints(0x0101_0101))))),
         (DType::Int8, _) => |s, t| each(s, t, |x| from_16(extend_8(x))),
         (DType::Uint8, _) => |s, t| each(s, t, |x| from_16(extend_unsigned_8(x))),
@@ -81,6 +84,8 @@ pub fn encoder(to: DType) -> Option<Kernel> {
         DType::Float(FloatType::Float32) => return None,
         DType::Float(FloatType::Float16) => narrow::<Float16>,
         DType::Float(FloatType::BFloat16) => narrow::<BFloat16>,
+        DType::Float8(Float8Type::E4M3Fn) => |s, t| each(s, t, |x| E4M3FN.narrow_to_bytes(x)),
+        DType::Float8(Float8Type::E5M2) => |s, t| each(s, t, |x| E5M2.narrow_to_bytes(x)),
         DType::Float64 => |s, t| each(s, t, promote),
         DType::Bool => |s, t| each(s, t, |x| to_bytes(x, |x| equal(x, ZERO) + ints(1), narrow_8)),
         DType::Int8 => |s, t| each(s, t, |x| to_bytes(x, truncate, narrow_8)),

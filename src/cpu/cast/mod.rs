@@ -33,7 +33,7 @@ impl Cast {
             (DType::Float64, _, Saturate::Finite) | (_, DType::Float64, Saturate::All) => {
                 self.saturating_float64(source, target)
             }
-            (_, DType::Float(_), Saturate::All | Saturate::Finite) => self.in_blocks(source, target),
+            (_, DType::Float(_) | DType::Float8(_), Saturate::All | Saturate::Finite) => self.in_blocks(source, target),
             _ if from == to => memory::copy(source, target),
             _ => match (self.decoder(), kernels::encoder(to)) {
                 (Some(kernel), None) | (None, Some(kernel)) => run(kernel, source, from.size(), target, to.size()),
@@ -56,7 +56,7 @@ impl Cast {
     }
 
     fn decoder(self) -> Option<Kernel> {
-        kernels::decoder(self.from, matches!(self.to, DType::Float(to) if to.is_half()))
+        kernels::decoder(self.from, self.to.float_max().is_some() && self.to.size() < 4)
     }
 
     #[inline(never)]
@@ -68,8 +68,8 @@ impl Cast {
         for (source, target) in source.chunks(BLOCK * from_size).zip(target.chunks_mut(BLOCK * to_size)) {
             let count = source.len() / from_size;
             run(decode, source, from_size, cast_slice_mut(&mut block[..count]), 4);
-            if let (DType::Float(to), Saturate::All | Saturate::Finite) = (self.to, self.saturate) {
-                math::saturate(&mut block[..count.next_multiple_of(4)], to, self.saturate);
+            if let (Some(limit), Saturate::All | Saturate::Finite) = (self.to.float_max(), self.saturate) {
+                math::saturate(&mut block[..count.next_multiple_of(4)], limit, self.saturate);
             }
             run(encode, cast_slice(&block[..count]), 4, target, to_size);
         }
@@ -80,7 +80,7 @@ impl Cast {
     #[inline(never)]
     fn saturating_float64(self, source: &[u8], target: &mut [u8]) {
         let plain = |from, to| Self { from, to, saturate: Saturate::No };
-        let limit = if let DType::Float(to) = self.to { to.max().into() } else { f64::MAX };
+        let limit = self.to.float_max().map_or(f64::MAX, f64::from);
         let reach = if self.saturate == Saturate::All { f64::INFINITY } else { f64::MAX };
         let (mut wide, mut clamped) = ([0; BLOCK * 8], [0; BLOCK * 8]);
         for (source, target) in source.chunks(BLOCK * self.from.size()).zip(target.chunks_mut(BLOCK * self.to.size())) {

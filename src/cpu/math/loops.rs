@@ -1,8 +1,8 @@
 //! Loops over float32 values, four at a time. Slices are padded to whole vectors by their callers.
 
 use super::*;
+use crate::Saturate;
 use crate::elementwise::{Elementwise, with_table};
-use crate::{FloatType, Saturate};
 use bytemuck::cast;
 
 /// Computes `out` from one slice for each operand, none shorter than it.
@@ -48,8 +48,8 @@ with_table!(loops);
 
 /// Clamps values to the range of `to`.
 #[inline(never)]
-pub fn saturate(values: &mut [f32], to: FloatType, mode: Saturate) {
-    let (limit, reach) = (bits(splat(to.max())), ints(mode.reach() as i32));
+pub fn saturate(values: &mut [f32], limit: f32, mode: Saturate) {
+    let (limit, reach) = (bits(splat(limit)), ints(mode.reach() as i32));
     update(values, |x| saturate_to(x, limit, reach));
 }
 
