@@ -1,44 +1,10 @@
 import { choice, readOptions, saturation } from "./arguments.js";
-import { bytesOf, className, convert, copyIn, type Elements, elementsOf, holds, STEP } from "./arrays.js";
-import { ARRAY_CLASSES, DTYPES, FLOAT_TYPES, sizeOf, STORED_TYPES } from "./dtypes.js";
-import { explain, guard, invalid, refuse } from "./errors.js";
-import { core, runtime, windowHeap } from "./runtime.js";
+import { castArray, type CastOptions } from "./array-casts.js";
+import { STORED_TYPES } from "./dtypes.js";
+import { guard } from "./errors.js";
+import { core } from "./runtime.js";
 import { handleOf, isTensor, optionalHandle, Tensor } from "./tensor.js";
-import type { ArrayOf, DType, HalfType, Saturate, StoredType, TypedArray } from "./types.js";
-
-export interface CastOptions {
-  /** How to read the data. A `Uint16Array` needs it, and with it a `Uint8Array` is raw little-endian bytes. */
-  from?: DType;
-  saturate?: Saturate;
-}
-
-/** Whether writing `target` part by part could overwrite elements that are yet to be read. */
-function overlaps({ data }: Elements, target: Uint8Array): boolean {
-  if (!ArrayBuffer.isView(data) || data.buffer !== target.buffer) return false;
-  return data.byteOffset < target.byteOffset + target.length && target.byteOffset < data.byteOffset + data.byteLength;
-}
-
-const ARRAY_OPTIONS = ["from", "saturate", "out"] as const;
-
-function castArray(data: unknown, to: unknown, options?: CastOptions & { out?: TypedArray }): TypedArray {
-  core();
-  const { from, saturate, out } = readOptions(options, ARRAY_OPTIONS);
-  const [source, dtype, mode] = [elementsOf(data, from), choice("to", to, DTYPES), saturation(saturate)];
-  if (out !== undefined && !holds(className(out), dtype)) invalid("out", out, `for ${DTYPES[dtype]} pass a ${ARRAY_CLASSES[dtype].name}`);
-  const result = out ?? new ARRAY_CLASSES[dtype](source.count);
-  const target = bytesOf(result);
-  if (target.length !== source.count * sizeOf(dtype)) {
-    refuse("shape-mismatch", `out has ${result.length} elements; give it ${source.count}`);
-  }
-  if (out !== undefined && source.count > STEP) {
-    if (overlaps(source, target)) source.data = source.data.slice();
-    // A bad element must be found before `out` changes.
-    const bad = Array.isArray(data) ? data.findIndex((value) => typeof value !== "number") : -1;
-    if (bad >= 0) copyIn(source, bad, 1, runtime().window);
-  }
-  convert(source, dtype, mode, target);
-  return result;
-}
+import type { ArrayOf, DType, Saturate, StoredType, TypedArray } from "./types.js";
 
 /** Rounds a tensor to another type, on its own device. */
 export function cast(x: Tensor, to: StoredType, options?: { saturate?: Saturate; out?: Tensor }): Tensor;
@@ -48,61 +14,9 @@ export function cast<Out extends TypedArray>(data: TypedArray | readonly number[
 export function cast<To extends DType>(data: TypedArray | readonly number[], to: To, options?: CastOptions & { out?: ArrayOf[To] }): ArrayOf[To];
 export function cast(data: unknown, to: DType | StoredType, options?: object): Tensor | TypedArray {
   return guard("cast", () => {
-    if (!isTensor(data)) return castArray(data, to, options);
+    if (!isTensor(data)) return castArray(data as TypedArray, to as DType, options);
     const { saturate, out } = readOptions<{ saturate?: Saturate; out?: Tensor }>(options, ["saturate", "out"]);
     const handle = core().cast(handleOf("x", data), saturation(saturate), choice("to", to, STORED_TYPES), optionalHandle("out", out));
     return out ?? Tensor.adopt(handle);
   });
-}
-
-/** What a cast would do. */
-export interface Inspection {
-  /** Finite values that become infinite. */
-  overflow: number;
-  /** Nonzero values that become zero. */
-  underflow: number;
-  /** Finite values that change, the two kinds above included. */
-  inexact: number;
-  nan: number;
-  infinite: number;
-  /** The largest absolute error among finite results. */
-  maxError: number;
-}
-
-/** Counts what casting to a half type would lose. */
-export function inspect(data: TypedArray | readonly number[], to: HalfType, options?: { from?: DType }): Inspection {
-  return guard("inspect", () => {
-    const { core, window } = runtime();
-    const [source, dtype] = [elementsOf(data, readOptions(options, ["from"]).from), choice("to", to, FLOAT_TYPES.slice(0, 2))];
-    const found = { overflow: 0, underflow: 0, inexact: 0, nan: 0, infinite: 0, maxError: 0 };
-    for (let start = 0; start < source.count; start += STEP) {
-      const count = Math.min(STEP, source.count - start);
-      copyIn(source, start, count, window);
-      core.inspect_window(count, source.dtype, dtype);
-      const [{ doubles }, at] = [windowHeap(), window >>> 3];
-      (["overflow", "underflow", "inexact", "nan", "infinite"] as const).forEach((key, index) => (found[key] += doubles[at + index]));
-      found.maxError = Math.max(found.maxError, doubles[at + 5]);
-    }
-    return found;
-  });
-}
-
-const number = (x: unknown): number => (typeof x === "number" ? x : invalid("x", x, "pass a number"));
-
-/** The nearest float16 value, as `Math.fround` gives the nearest float32. */
-export function f16round(x: number): number {
-  try {
-    return core().round_float16(number(x));
-  } catch (thrown) {
-    throw explain("f16round", thrown);
-  }
-}
-
-/** The nearest bfloat16 value, as `Math.fround` gives the nearest float32. */
-export function bf16round(x: number): number {
-  try {
-    return core().round_bfloat16(number(x));
-  } catch (thrown) {
-    throw explain("bf16round", thrown);
-  }
 }

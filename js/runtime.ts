@@ -1,11 +1,11 @@
 // The running wasm module, and views of its memory.
 import { MAX_LENGTH, perAxis } from "./arguments.js";
 import { refuse, show } from "./errors.js";
-import type * as Exports from "./generated/plain.js";
+import type * as Exports from "./generated/main.js";
 
 export type Core = Omit<typeof Exports, "default" | "initSync" | "imports" | "attach">;
 
-/** The size that src/bindings/state.rs gives the window. */
+/** The size that src/bindings gives the window. */
 export const WINDOW_BYTES = 1 << 20;
 
 export interface Heap {
@@ -34,8 +34,14 @@ export function start(runtime: Runtime): void {
   running = runtime;
 }
 
+let whenNotRunning = (): Runtime => refuse("not-initialized", "halfmat has not started; await init() first");
+
+export function startOnFirstUse(create: () => Runtime): void {
+  whenNotRunning = () => (running = create());
+}
+
 export function runtime(): Runtime {
-  return running ?? refuse("not-initialized", "halfmat has not started; await init() first");
+  return running ?? whenNotRunning();
 }
 
 export function core(): Core {

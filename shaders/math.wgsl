@@ -4,7 +4,7 @@
 // `let`, `return`, operators, and the primitives that lanes.wgsl and src/cpu both supply.
 // `clip_above` and `clip_below` pass on a NaN that they clip. A shader compiler may reorder a sum, so a
 // part that must be added up first is `sealed`. Polynomials are minimax fits for relative error, with terms
-// paired so that few operations wait for each other.
+// paired so that few operations wait for each other. The shaders leave out the lines with Rust's attributes.
 
 fn infinity() -> F { return from_bits(ints(0x7f800000)); }
 fn not_a_number() -> F { return from_bits(ints(0x7fc00000)); }
@@ -42,6 +42,7 @@ fn to_int(x: F) -> I { return bits(x + 12582912.0) - ints(0x4b400000); }
 fn power_of_two(exponent: I) -> F { return from_bits(shift_left(exponent + ints(127), 23)); }
 
 // e^(x + extra - n ln 2) - 1, where n is the whole number nearest to (x + extra) / ln 2.
+#[inline(always)]
 fn expm1_reduced(x: F, extra: F, n: F) -> F {
     let r = sealed(x - n * 0.693359375) + (n * 2.1219444e-4 + extra);
     let z = r * r;
@@ -54,6 +55,7 @@ fn scale_by(x: F, n: F) -> F {
     return x * power_of_two(half) * power_of_two(to_int(n) - half);
 }
 
+#[inline(always)]
 fn exp_of(x: F) -> F {
     // Lanes that underflow compute e^0 instead, because subnormal products are slow on some processors.
     let vanishes = below(x, splat(-104.0));
@@ -64,12 +66,14 @@ fn exp_of(x: F) -> F {
 
 // e^(factor * a * a + extra), for an exponent down to -170. The square is taken in two parts, the first of
 // them exact, since its rounding error would grow a hundredfold.
+#[inline(always)]
 fn gaussian(a: F, factor: f32, extra: f32) -> F {
     let high = from_bits(bits(a) & ints(-4096));
     let n = round(a * a * (factor * 1.442695) + extra * 1.442695);
     return scale_by(expm1_reduced(high * high * factor, (a - high) * (a + high) * factor + extra, n) + 1.0, n);
 }
 
+#[inline(always)]
 fn expm1(x: F) -> F {
     let clamped = clip_above(clip_below(x, splat(-20.0)), splat(89.0));
     let n = round(clamped * 1.442695);
@@ -86,12 +90,14 @@ fn exponent(x: F) -> F { return to_float(shift_right(centred_bits(x), 23) - (is_
 fn mantissa(x: F) -> F { return from_bits((centred_bits(x) & ints(0x007fffff)) + ints(0x3f3504f3)); }
 
 // ln(1 + f) for 1 + f in a mantissa's range, as 2 atanh(s).
+#[inline(always)]
 fn log1p_small(f: F) -> F {
     let s = f / (f + 2.0);
     let z = s * s;
     return f - s * (f - z * (0.6666667 + z * (0.4 + z * (0.2857143 + z * 0.22222222))));
 }
 
+#[inline(always)]
 fn log_of(x: F) -> F {
     let regular = exponent(x) * 0.6931472 + log1p_small(mantissa(x) - 1.0);
     let not_positive = pick(equal(x, splat(0.0)), negate(infinity()), not_a_number());
@@ -117,6 +123,7 @@ fn power(x: F, y: F) -> F {
 }
 
 // For |r| up to pi / 2, next to which it is exactly 1.
+#[inline(always)]
 fn sine(r: F) -> F {
     let z = r * r;
     let series = -0.16666667 + z * (0.008333331 + z * (-0.00019840889 + z * (2.752635e-6 + z * -2.390421e-8)));
@@ -124,12 +131,14 @@ fn sine(r: F) -> F {
     return with_sign_of(size, r);
 }
 
+#[inline(always)]
 fn tanh_of(x: F) -> F {
     let t = expm1(clip_above(absolute(x), splat(10.0)) * 2.0);
     return with_sign_of(t / (t + 2.0), x);
 }
 
 // erfc(z) * e^(z * z), for z from 0 to 10.6.
+#[inline(always)]
 fn scaled_erfc(z: F) -> F {
     let t = 2.0 / (z + 2.0);
     let u = t * t;
@@ -170,6 +179,7 @@ fn gelu(x: F) -> F {
 }
 
 // e^-|x| is taken as a square, since it underflows before its product with x does.
+#[inline(always)]
 fn silu(x: F) -> F {
     let root = exp_of(absolute(x) * -0.5);
     let product = clip_below(x, splat(-210.0)) * root;

@@ -11,7 +11,7 @@
 // Some items serve the JavaScript bindings alone; the build that has them still reports dead code.
 #![cfg_attr(not(all(target_arch = "wasm32", feature = "bindings")), allow(dead_code))]
 
-#[cfg(all(target_arch = "wasm32", feature = "bindings"))]
+#[cfg(all(target_arch = "wasm32", feature = "cast-bindings"))]
 mod bindings;
 mod cpu;
 mod elementwise;
@@ -31,7 +31,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use half;
 pub use job::{Activation, Reduction};
 pub use layout::MAX_RANK;
-pub use number::{DType, Element, Float, FloatInfo, FloatType, Saturate, round};
+pub use number::{DType, Element, Float, Float8Type, FloatInfo, FloatType, Saturate, round};
 pub use quantized::{QuantizedType, WeightFormat};
 pub use slices::*;
 pub use tensor::{

@@ -21,9 +21,11 @@ function bundledUrl(relaxed: boolean, threads: boolean): URL {
   return relaxed ? new URL("./halfmat-relaxed.wasm", import.meta.url) : new URL("./halfmat-simd.wasm", import.meta.url);
 }
 
+const buildName = (relaxed: boolean, threads: boolean): string => `${relaxed ? "relaxed" : "simd"}${threads ? "-threads" : ""}`;
+
 function hostedUrl(relaxed: boolean, threads: boolean, base: string | URL): URL {
   const folder = new URL(base, globalThis.location?.href ?? `file://${globalThis.process?.cwd()}/`);
-  folder.pathname = folder.pathname.replace(/\/?$/, `/halfmat-${relaxed ? "relaxed" : "simd"}${threads ? "-threads" : ""}.wasm`);
+  folder.pathname = folder.pathname.replace(/\/?$/, `/halfmat-${buildName(relaxed, threads)}.wasm`);
   return folder;
 }
 
@@ -60,10 +62,10 @@ export async function loadBuild(allowRelaxed: boolean, memory?: WebAssembly.Memo
   }
   const [relaxed, threads] = [allowRelaxed && accepts(RELAXED_MADD), memory !== undefined];
   const module = await compile(base === undefined ? bundledUrl(relaxed, threads) : hostedUrl(relaxed, threads, base));
-  // The bundle holds both, and evaluates one only now, so that importing halfmat runs none of their set-up.
-  const bindings = await (threads ? import("../generated/shared.js") : import("../generated/plain.js"));
+  // The bundle holds them, but evaluates them only now, so that importing halfmat runs none of their set-up.
+  const bindings = await import("../generated/main.js");
   try {
-    const imports = bindings.imports(memory);
+    const imports = bindings.imports(buildName(relaxed, threads), memory);
     omitUnknownLimits(imports);
     const exports = bindings.attach(await WebAssembly.instantiate(module, imports), module);
     bindings.start();

@@ -1,37 +1,44 @@
-// The JavaScript that wasm-bindgen writes for a build. A baseline build and its relaxed twin share one copy.
+// The JavaScript that wasm-bindgen writes for a build. To keep the download small, all four builds share one copy.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** js/startup/builds.ts instantiates the module itself. If wasm-bindgen renames these two, the import below fails. */
-const EXPORTS = "export { __wbg_get_imports as imports, __wbg_finalize_init as attach };";
-const TYPES = `export function imports(memory?: WebAssembly.Memory): WebAssembly.Imports;
+const TYPES = `export function imports(build: string, memory?: WebAssembly.Memory): WebAssembly.Imports;
 export function attach(instance: WebAssembly.Instance, module: WebAssembly.Module): { memory: WebAssembly.Memory; __stack_pointer: WebAssembly.Global };`;
 
-/** Reads a build's bindings, and the functions that they hand to the module and take from it. @param {string} folder */
-export async function readBindings(folder) {
-  const script = readFileSync(join(folder, "halfmat.js"), "utf8") + EXPORTS;
+/** Zeroes most of the hash in each import's name, since gzip cannot shrink it. Lengths stay. @param {string} text */
+export const shortenHashes = (text) => text.replace(/(?<=__wbg_\w{1,80}?_)[\da-f]{12}(?=[\da-f]{4})/g, "0".repeat(12));
+
+/** A build's script, and by name the functions that its module imports and that call its closures. @param {string} folder */
+async function readBindings(folder) {
+  // js/startup/builds.ts instantiates the module itself. If wasm-bindgen renames its functions, the import here fails.
+  const script = readFileSync(join(folder, "halfmat.js"), "utf8").replace("export { initSync, __wbg_init as default };", "export { __wbg_finalize_init as attach };");
   const { transformSync } = await import("esbuild");
-  const { code: withoutComments } = transformSync(script, { minifyWhitespace: true });
-  const { imports, ...exported } = await import(`data:text/javascript,${encodeURIComponent(withoutComments)}`);
-  const imported = Object.values(imports({})).flatMap(Object.entries);
-  // Node 20 cannot compile a relaxed build, so its exports are taken from their declarations.
-  const declarations = readFileSync(join(folder, "halfmat_bg.wasm.d.ts"), "utf8");
-  return {
-    script,
-    types: readFileSync(join(folder, "halfmat.d.ts"), "utf8") + TYPES,
-    functions: new Map([...imported, ...Object.entries(exported)].map(([name, value]) => [name, String(value)])),
-    moduleExports: String(declarations.match(/(?<=export const )\w+/g)?.sort()),
-  };
+  const { code } = transformSync(`${script}export { __wbg_get_imports as imports };`, { minifyWhitespace: true });
+  const { imports } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+  const imported = Object.values(imports({})).flatMap(Object.entries).filter(([name]) => name !== "memory");
+  const invokers = [...script.matchAll(/^function wasm_bindgen_[^]*?^}/gm)].map(([text]) => text);
+  return { script, imported: new Map(imported.map(([name, value]) => [name, String(value)])), invokers };
 }
 
 /**
- * The bindings that serve every twin: those that have each function of the others, the same by name and by body,
- * over a module with the same exports. Twins may differ in which unused imports the compiler dropped.
- * @param {Awaited<ReturnType<typeof readBindings>>[]} twins
+ * The last build's script, and each other build's differences from it. That one has threads, so its helpers suit any memory.
+ * @param {[name: string, folder: string][]} builds
  */
-export function bindingsFor(twins) {
-  const whole = twins.find(({ functions, moduleExports }) =>
-    twins.every((twin) => twin.moduleExports === moduleExports && [...twin.functions].every(([name, body]) => functions.get(name) === body)));
-  if (!whole) throw new Error("Neither twin build's bindings serve the other.");
-  return whole;
+export async function sharedBindings(builds) {
+  const all = await Promise.all(builds.map(([, folder]) => readBindings(folder)));
+  const base = all[all.length - 1];
+  const differences = all.map(({ imported }, index) => {
+    const own = [...imported].filter(([name, body]) => base.imported.get(name) !== body);
+    return `"${builds[index][0]}": { ${own.map(([name, body]) => `${name}: ${body}`).join(",\n")} }`;
+  });
+  // Should two builds define one name differently, bundling fails on the second declaration.
+  const invokers = new Set(all.flatMap(({ invokers }) => invokers).filter((text) => !base.invokers.includes(text)));
+  const script = `${base.script}
+    ${[...invokers].join("\n")}
+    export function imports(build, memory = {}) {
+      const all = __wbg_get_imports(memory);
+      Object.assign(Object.values(all)[0], { ${differences.join(",\n")} }[build]);
+      return all;
+    }`;
+  return { script, types: readFileSync(join(builds[0][1], "halfmat.d.ts"), "utf8") + TYPES };
 }

@@ -1,8 +1,8 @@
-// Compiles the crate to the four wasm builds, and to the two sets of JavaScript bindings that they share.
+// Compiles the crate to the four wasm builds of the main entry and the one of halfmat/cast, with their bindings.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bindingsFor, readBindings } from "./bindings.js";
+import { sharedBindings, shortenHashes } from "./bindings.js";
 import { root, run } from "./shell.js";
 
 const TARGET = "wasm32-unknown-unknown";
@@ -16,7 +16,7 @@ const SHARED_MEMORY = [
 /** The features of Safari 16.4. */
 const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue", "mutable-globals"];
 
-export const BUILDS = ["simd", "relaxed", "simd-threads", "relaxed-threads"];
+export const BUILDS = ["simd", "relaxed", "simd-threads", "relaxed-threads", "cast"];
 
 /** Any relaxed instruction but the kernels' multiply-add would break `deterministic`. @param {string} file */
 function checkRelaxedInstructions(file) {
@@ -29,6 +29,7 @@ function checkRelaxedInstructions(file) {
 function buildVariant(name, folder) {
   const [relaxed, threads] = [name.includes("relaxed"), name.includes("threads")];
   const profile = threads ? "threads" : "single";
+  const exports = name === "cast" ? ["--no-default-features", "--features=cast-bindings"] : ["--features=bindings"];
   const target = /** @type {string} */ (process.env.CARGO_TARGET_DIR);
   const everywhere = [
     `-Ctarget-feature=+simd128${threads ? ",+atomics,+bulk-memory" : ""}`,
@@ -41,6 +42,8 @@ function buildVariant(name, folder) {
     "-Cllvm-args=--disable-lsr",
     // Copying a small struct with `memory.copy` costs a call into the engine.
     "-Cllvm-args=--max-store-memcpy=12 --max-store-memset=12",
+    // The kernels say what to inline and are vectors already. LLVM's own guesses add 20 kB to the download.
+    "-Cllvm-args=-inline-threshold=10 -inlinehint-threshold=60", "-Zinline-mir=no", "-Cno-vectorize-loops",
     `-Clink-arg=-zstack-size=${1 << 18}`,
     // So that JavaScript can reset the stack after a trap.
     "-Clink-arg=--export=__stack_pointer",
@@ -50,9 +53,10 @@ function buildVariant(name, folder) {
   run(
     "cargo",
     [
-      "rustc", "--locked", "--lib", "--crate-type=cdylib", "--features=bindings", `--target=${TARGET}`, `--profile=${profile}`,
+      "rustc", "--locked", "--lib", "--crate-type=cdylib", ...exports, `--target=${TARGET}`, `--profile=${profile}`,
       "-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size", "--", ...lastCrate,
     ],
+    // On the pinned stable compiler, this allows the -Z flags. Threads need a standard library built with atomics.
     { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), RUSTC_BOOTSTRAP: "1" } },
   );
 
@@ -61,7 +65,11 @@ function buildVariant(name, folder) {
   const features = [...FEATURES, ...(relaxed ? ["relaxed-simd"] : []), ...(threads ? ["threads"] : [])];
   const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers"];
   const output = join(folder, `halfmat-${name}.wasm`);
-  run("wasm-opt", ["-O2", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
+  for (const file of ["halfmat.js", "halfmat_bg.wasm"].map((file) => join(bound, file))) {
+    writeFileSync(file, shortenHashes(readFileSync(file, "latin1")), "latin1");
+  }
+  // Neighbours by name are alike, which gzip profits from.
+  run("wasm-opt", ["-O2", "--reorder-functions-by-name", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
   if (relaxed) checkRelaxedInstructions(output);
   return bound;
 }
@@ -70,11 +78,13 @@ function buildVariant(name, folder) {
 export async function buildWasm(folder, names) {
   const generated = join(root, "js/generated");
   mkdirSync(generated, { recursive: true });
-  for (const kind of ["plain", "shared"]) {
-    const twins = names.filter((name) => name.includes("threads") === (kind === "shared"));
-    if (twins.length === 0) continue;
-    const { script, types } = bindingsFor(await Promise.all(twins.map((name) => readBindings(buildVariant(name, folder)))));
-    writeFileSync(join(generated, `${kind}.js`), script);
-    writeFileSync(join(generated, `${kind}.d.ts`), types);
+  if (names.includes("cast")) {
+    const bound = buildVariant("cast", generated);
+    for (const type of ["js", "d.ts"]) cpSync(join(bound, `halfmat.${type}`), join(generated, `cast.${type}`));
   }
+  const main = BUILDS.filter((name) => name !== "cast" && names.some((wanted) => name.split("-")[0] === wanted.split("-")[0]));
+  if (main.length === 0) return;
+  const { script, types } = await sharedBindings(main.map((name) => [name, buildVariant(name, folder)]));
+  writeFileSync(join(generated, "main.js"), script);
+  writeFileSync(join(generated, "main.d.ts"), types);
 }

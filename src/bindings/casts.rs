@@ -17,7 +17,7 @@ pub fn cast_window(count: usize, from: usize, to: usize, saturate: usize, target
 #[wasm_bindgen]
 pub fn inspect_window(count: usize, from: usize, to: usize) {
     let (from, window, mut found) = (DTYPES[from], &mut state().window, Inspection::default());
-    found.add(&window[..count * from.size()], from, FLOAT_TYPES[to]);
+    found.add(&window[..count * from.size()], from, DTYPES[to]);
     let counts = [found.overflow, found.underflow, found.inexact, found.nan, found.infinite].map(|count| count as f64);
     window[..40].copy_from_slice(bytemuck::bytes_of(&counts));
     window[40..48].copy_from_slice(&found.max_error.to_le_bytes());

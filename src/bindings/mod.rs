@@ -4,13 +4,18 @@
 //! one window in wasm memory, and each new tensor's description through a small block beside it.
 
 mod casts;
+#[cfg(feature = "bindings")]
 mod operations;
+#[cfg(feature = "bindings")]
 mod startup;
+#[cfg_attr(not(feature = "bindings"), path = "cast_state.rs")]
 mod state;
+#[cfg(feature = "bindings")]
 mod tensors;
+#[cfg(feature = "bindings")]
 mod value;
 
-use crate::{DType, Error, ErrorKind, FloatType, QuantizedType, Saturate, WeightFormat};
+use crate::{DType, Error, ErrorKind, Float8Type, FloatType, QuantizedType, Saturate, WeightFormat};
 use wasm_bindgen::JsValue;
 
 const FLOAT_TYPES: [FloatType; 3] = [FloatType::Float16, FloatType::BFloat16, FloatType::Float32];
@@ -22,13 +27,17 @@ const FORMATS: [WeightFormat; 5] = {
     [Float(a), Float(b), Float(c), Quantized(QuantizedType::Q16), Quantized(QuantizedType::Q8)]
 };
 
+/// The window's usual size; js/runtime.ts streams arrays through it in parts.
+const WINDOW_BYTES: usize = 1 << 20;
+
 const SATURATIONS: [Saturate; 3] = [Saturate::No, Saturate::All, Saturate::Finite];
 
 /// In the order of `DTYPES` in js/dtypes.ts.
-const DTYPES: [DType; 13] = {
+const DTYPES: [DType; 15] = {
     use DType::*;
     let [a, b, c] = FLOAT_TYPES;
-    [Float(a), Float(b), Float(c), Float64, Bool, Int8, Uint8, Int16, Uint16, Int32, Uint32, Int64, Uint64]
+    let [d, e] = [Float8(Float8Type::E4M3Fn), Float8(Float8Type::E5M2)];
+    [Float(a), Float(b), Float(c), Float64, Bool, Int8, Uint8, Int16, Uint16, Int32, Uint32, Int64, Uint64, d, e]
 };
 
 /// JavaScript catches the pair, and adds the call's name.

@@ -1,5 +1,6 @@
 //! The table of live tensors, the devices, and the memory shared with JavaScript.
 
+use super::WINDOW_BYTES;
 use super::value::Value;
 use super::{FLOAT_TYPES, FORMATS};
 use crate::cpu::memory::Buffer;
@@ -8,9 +9,6 @@ use crate::layout::MAX_RANK;
 use crate::{Device, Result, Target, Tensor};
 use std::cell::{Cell, RefCell, RefMut};
 use wasm_bindgen::prelude::wasm_bindgen;
-
-/// The window's usual size; js/runtime.ts streams arrays through it in parts.
-const WINDOW_BYTES: usize = 1 << 20;
 
 enum Slot {
     Live(Value),

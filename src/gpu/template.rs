@@ -14,12 +14,13 @@ use std::fmt::{Display, Write};
 
 pub type Constants<'a> = [(&'a str, usize)];
 
-/// Copies `text` without comment lines, indentation or blank lines, and returns the copy's length.
+/// Copies `text` without comment lines, Rust's attributes, indentation or blank lines, and returns the copy's length.
 pub const fn strip(text: &[u8], copy: &mut [u8]) -> usize {
     let (mut from, mut to, mut at_start, mut in_comment) = (0, 0, true, false);
     while from < text.len() {
         let byte = text[from];
-        in_comment = (in_comment || (at_start && byte == b'/')) && byte != b'\n';
+        in_comment =
+            (in_comment || (at_start && (byte == b'/' || (byte == b'#' && text[from + 1] == b'[')))) && byte != b'\n';
         if !(in_comment || (at_start && byte.is_ascii_whitespace())) {
             if to < copy.len() {
                 copy[to] = byte;

@@ -104,7 +104,7 @@ impl Rope<'_> {
         let (angles, results) = cast_slice_mut::<u8, f32>(&mut scratch).split_at_mut(padded);
         let (cosines, sines) = results.split_at_mut(padded);
         let (ratio, given) = match self.frequencies {
-            Frequencies::Theta(theta) => (theta.powf(-1.0 / pairs as f64), &[][..]),
+            Frequencies::Theta(theta) => (inverse_root(theta, pairs), &[][..]),
             Frequencies::Given(given) => (1.0, given),
         };
         for (token, row) in table.chunks_exact_mut(4 * pairs).enumerate() {
@@ -123,6 +123,20 @@ impl Rope<'_> {
         }
         Ok(())
     }
+}
+
+/// `x` to the power of −1/`n`, from a square root for each binary digit of 1/`n`, and a step of Newton's method.
+/// `powf` would add more to the download than the rest of this file.
+fn inverse_root(mut x: f64, n: usize) -> f64 {
+    let (given, mut digits, mut root) = (x, 1.0 / n as f64, 1.0);
+    for _ in 0..48 {
+        if digits >= 1.0 {
+            (digits, root) = (digits - 1.0, root / x);
+        }
+        (digits, x) = (digits * 2.0, x.sqrt());
+    }
+    let excess = (0..n).fold(given, |power, _| power * root) - 1.0;
+    root - root * excess / n as f64
 }
 
 impl Tensor {

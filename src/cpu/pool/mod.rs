@@ -9,6 +9,7 @@ mod worker;
 
 #[cfg(all(target_arch = "wasm32", feature = "bindings"))]
 pub use round::{end_abandoned_round, on_unresponsive_workers};
+#[cfg(any(not(target_arch = "wasm32"), feature = "bindings"))]
 pub use worker::{retire, serve};
 
 use super::{disjoint::Disjoint, memory::Buffer};
