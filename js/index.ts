@@ -1,10 +1,11 @@
-export { bf16round, cast, type CastOptions, f16round, inspect, type Inspection } from "./cast.js";
+export { bf16round, type CastOptions, f16round, inspect, type Inspection } from "./array-casts.js";
+export { cast } from "./cast.js";
 export { tensor, type TensorOptions, zeros } from "./create.js";
 export { finfo, type FloatInfo } from "./dtypes.js";
 export * from "./elementwise.js";
 export { type ErrorCode, HalfmatError } from "./errors.js";
 export * from "./layers.js";
-export { keep, memory, tidy } from "./lifetime.js";
+export { keep, memory, type NotAsync, tidy } from "./lifetime.js";
 export * from "./matmul.js";
 export * from "./moves.js";
 export * from "./reductions.js";

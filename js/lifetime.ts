@@ -4,6 +4,7 @@ import { type Cell, liveCount, release, scopes } from "./cells.js";
 import { guard, invalid, refuse } from "./errors.js";
 import { core } from "./runtime.js";
 import { cellOf, handleOf, isTensor, type Tensor } from "./tensor.js";
+import type { Read } from "./types.js";
 
 /** The live tensors, and the bytes behind them with each storage counted once. */
 export function memory(): { tensors: number; bytes: number } {
@@ -33,7 +34,12 @@ function cellsIn(value: unknown): Set<Cell> {
   return cells;
 }
 
+/** Types cannot tell an async function from a plain one, so this goes by the promise: a read, several reads, or a save. */
+export type NotAsync<T> = [T] extends [Read<unknown> | Promise<readonly unknown[] | Blob>] ? unknown
+  : [T] extends [Promise<unknown>] ? "tidy takes no async function; return a read, such as x.data(), from a plain one" : unknown;
+
 /** Runs `fn`, and disposes of the tensors made in it, except those that it keeps or returns. */
+export function tidy<T>(fn: (() => T) & NotAsync<T>): T;
 export function tidy<T>(fn: () => T): T {
   guard("tidy", () => {
     core();

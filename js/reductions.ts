@@ -4,7 +4,7 @@ import { guard } from "./errors.js";
 import { read } from "./read.js";
 import { core, passIntegers } from "./runtime.js";
 import { handleOf, produce, type ResultOptions, type Tensor } from "./tensor.js";
-import type { Fresh } from "./types.js";
+import type { Fresh, Read } from "./types.js";
 
 export interface ReductionOptions extends ResultOptions {
   /** By default all axes. */
@@ -40,6 +40,7 @@ export const min = reduction("min");
 export const max = reduction("max");
 
 /** The `k` largest of each run along the last axis: largest first, NaN before all, ties to the lower index. */
+export function topk(x: Tensor, k: number): Read<{ indices: Fresh<Int32Array>; values: Fresh<Float32Array> }>;
 export async function topk(x: Tensor, k: number): Promise<{ indices: Fresh<Int32Array>; values: Fresh<Float32Array> }> {
   const pairs = await guard("topk", () => withTemporary(core().topk_pairs(handleOf("x", x), integer("k", k, 0)), (found) => read("topk", found, true)));
   const [indices, bits] = [new Int32Array(pairs.length / 2), new Uint32Array(pairs.length / 2)];

@@ -5,7 +5,7 @@ import { FLOAT_TYPES, STORED_TYPES } from "./dtypes.js";
 import { explain, guard, invalid, refuse, show } from "./errors.js";
 import { preview, read } from "./read.js";
 import { core, passIntegers } from "./runtime.js";
-import type { Device, FloatType, Fresh, NestedNumbers, StoredType, WebGpuBuffer } from "./types.js";
+import type { Device, FloatType, Fresh, NestedNumbers, Read, StoredType, WebGpuBuffer } from "./types.js";
 import { waitForGpu } from "./waiting.js";
 
 /** @internal */
@@ -55,16 +55,17 @@ export class Tensor {
   }
 
   /** A copy of the values as they are now, whatever the dtype. */
-  data(): Promise<Fresh<Float32Array>> {
-    return read("data", this[CELL](), false) as Promise<Fresh<Float32Array>>;
+  data(): Read<Fresh<Float32Array>> {
+    return read("data", this[CELL](), false) as Read<Fresh<Float32Array>>;
   }
 
   /** A copy of the stored bit patterns as they are now: a `Uint16Array` for a half type, and else a `Uint32Array`. */
-  bits<Bits extends Uint16Array | Uint32Array = Fresh<Uint16Array> | Fresh<Uint32Array>>(): Promise<Bits> {
-    return read("bits", this[CELL](), true) as Promise<Bits>;
+  bits<Bits extends Uint16Array | Uint32Array = Fresh<Uint16Array> | Fresh<Uint32Array>>(): Read<Bits> {
+    return read("bits", this[CELL](), true) as Read<Bits>;
   }
 
   /** The only value. */
+  item(): Read<number>;
   async item(): Promise<number> {
     const cell = this[CELL]();
     guard("item", () => cell.size === 1 || refuse("shape-mismatch", `the tensor has shape ${show(cell.shape)}, not one value; use data() or toArray()`));
@@ -72,6 +73,7 @@ export class Tensor {
   }
 
   /** The values as nested plain arrays, or as a number if there is no axis. */
+  toArray<Nested extends NestedNumbers = NestedNumbers>(): Read<Nested>;
   async toArray<Nested extends NestedNumbers = NestedNumbers>(): Promise<Nested> {
     const [{ shape }, values] = [this[CELL](), await read("toArray", this[CELL](), false)];
     let next = 0;
@@ -116,6 +118,7 @@ export class Tensor {
   }
 
   /** A copy on a device. */
+  to(device: Device): Read<Tensor>;
   async to(device: Device): Promise<Tensor> {
     try {
       const onGpu = choice("device", device, DEVICES) === 1;

@@ -1,5 +1,7 @@
 export type FloatType = "float16" | "bfloat16" | "float32";
 export type HalfType = "float16" | "bfloat16";
+/** Casts convert these, and tensors do not store them. */
+export type Float8Type = "float8_e4m3fn" | "float8_e5m2";
 /** Read-only weights: integers in blocks along the last axis that share a scale. */
 export type QuantizedType = "q16" | "q8";
 /** What a tensor stores. */
@@ -7,7 +9,7 @@ export type StoredType = FloatType | QuantizedType;
 
 /** What `cast` converts. */
 export type DType =
-  | FloatType | "float64" | "bool" | "int8" | "uint8" | "int16" | "uint16" | "int32" | "uint32" | "int64" | "uint64";
+  | FloatType | Float8Type | "float64" | "bool" | "int8" | "uint8" | "int16" | "uint16" | "int32" | "uint32" | "int64" | "uint64";
 
 export type Device = "webgpu" | "wasm";
 
@@ -39,11 +41,13 @@ export type NestedData = number | TypedArray | readonly NestedData[];
 /** The arrays that calls return own a plain `ArrayBuffer`, in every version of TypeScript that can say so. */
 export type Fresh<T extends { slice(): unknown }> = ReturnType<T["slice"]>;
 
-/** The array that a cast to each type returns. Halves are bit patterns. */
+/** The array that a cast to each type returns. Halves and 8-bit floats are bit patterns. */
 export interface ArrayOf {
   float16: Fresh<Uint16Array>;
   bfloat16: Fresh<Uint16Array>;
   float32: Fresh<Float32Array>;
+  float8_e4m3fn: Fresh<Uint8Array>;
+  float8_e5m2: Fresh<Uint8Array>;
   float64: Fresh<Float64Array>;
   bool: Fresh<Uint8Array>;
   int8: Fresh<Int8Array>;
@@ -54,4 +58,14 @@ export interface ArrayOf {
   uint32: Fresh<Uint32Array>;
   int64: Fresh<BigInt64Array>;
   uint64: Fresh<BigUint64Array>;
+}
+
+declare const STARTED: unique symbol;
+
+/** The promise of a read. A read has its values from the start, so it may outlast its tensor, and `tidy` may return it. */
+export interface Read<T> extends Promise<T> {
+  readonly [STARTED]: true;
+  then<A = T, B = never>(onValue?: ((value: T) => A | PromiseLike<A>) | null, onError?: ((reason: unknown) => B | PromiseLike<B>) | null): Read<A | B>;
+  catch<B = never>(onError?: ((reason: unknown) => B | PromiseLike<B>) | null): Read<T | B>;
+  finally(onEnd?: (() => void) | null): Read<T>;
 }
