@@ -17,10 +17,13 @@ export class HalfmatError extends Error {
   static override readonly name = "HalfmatError";
   override name = "HalfmatError";
   readonly code: ErrorCode;
+  /** From `halfmat/models`: the checkpoint's file that is at fault. */
+  declare readonly file?: string;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; file?: string }) {
     super(message, options);
     this.code = code;
+    if (options?.file !== undefined) this.file = options.file;
   }
 }
 
