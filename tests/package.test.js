@@ -25,8 +25,17 @@ test("the tarball holds what users need, and nothing else", () => {
   assert.deepEqual(files.filter((path) => installed(path).includes(root)), [], "files that name the checkout");
 
   const manifest = JSON.parse(installed("package.json"));
-  assert.deepEqual(Object.keys(manifest).filter((key) => /^(peer|optional|bundled?)?dependencies$/i.test(key)), []);
+  assert.deepEqual(Object.keys(manifest).filter((key) => /^(peer|optional|bundled?)dependencies$/i.test(key)), []);
+  assert.deepEqual(Object.keys(manifest.dependencies), ["@huggingface/jinja", "@huggingface/tokenizers"]);
+  assert.deepEqual(["index", "cast", "models"].filter((entry) => installed(`dist/${entry}.js`).includes("@huggingface")), ["models"]);
   assert.deepEqual([manifest.type, manifest.license, manifest.sideEffects], ["module", "MIT OR Apache-2.0", false]);
+});
+
+test("halfmat/cast is one file of at most 20 kB", (t) => {
+  const { length } = gzipSync(installed("dist/cast.js"), { level: 9 });
+  t.diagnostic(`${length} bytes gzipped`);
+  assert.ok(length <= 20_000, `${length} bytes`);
+  assert.doesNotMatch(String(installed("dist/cast.js")), /\bimport\b/);
 });
 
 test("the README's example runs", (t) => t.diagnostic(runReadmeExample(project)));

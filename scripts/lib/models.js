@@ -6,8 +6,9 @@ import { cache } from "./shell.js";
 
 const FILES = ["model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"];
 export const SMOLLM2 = { repository: "HuggingFaceTB/SmolLM2-135M-Instruct", files: FILES };
-export const MINILM = { repository: "sentence-transformers/all-MiniLM-L6-v2", files: FILES };
-export const MINILM_ONNX = { repository: "Xenova/all-MiniLM-L6-v2", files: ["onnx/model.onnx"] };
+const PIPELINE = ["modules.json", "sentence_bert_config.json", "1_Pooling/config.json"];
+export const MINILM = { repository: "sentence-transformers/all-MiniLM-L6-v2", files: [...FILES, ...PIPELINE] };
+export const MINILM_ONNX = { repository: "Xenova/all-MiniLM-L6-v2", files: ["onnx/model.onnx", "onnx/model_quantized.onnx"] };
 
 /**
  * Returns the folder that holds each file as `<repository>/<file>`.

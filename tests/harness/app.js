@@ -3,13 +3,27 @@ import assert from "node:assert/strict";
 import { launch } from "../../scripts/lib/browser.js";
 import { serve } from "../../scripts/lib/server.js";
 
+/** Where a host resolves the package's name. The model shows that its entry shares the main one's tensors and errors. */
+const OTHER_ENTRIES = `
+import { HalfmatError } from "halfmat";
+import { f16round } from "halfmat/cast";
+import { loadLanguageModel } from "halfmat/models";
+
+async function checkOtherEntries() {
+  const refusal = await loadLanguageModel([new File(['{"model_type":"mamba"}'], "config.json")]).catch((error) => error);
+  if (!(refusal instanceof HalfmatError && refusal.code === "unsupported")) throw refusal;
+  if (f16round(0.1) !== 0.0999755859375) throw new Error("halfmat/cast is wrong");
+}`;
+
 /** A module whose `run` resolves to what it computed. The product is large enough to be split among threads. */
 export const appSource = (specifier = "halfmat") => `
 import { cast, init, matmul, tensor } from "${specifier}";
+${specifier === "halfmat" ? OTHER_ENTRIES : "const checkOtherEntries = () => {};"}
 
 export async function run() {
   try {
     const { device, threads, reason } = await init({ device: "wasm", threads: 2 });
+    await checkOtherEntries();
     const ones = tensor(new Float32Array(256 * 256).fill(1), { shape: [256, 256], dtype: "bfloat16" });
     const product = [...new Set(await matmul(ones, ones).data())];
     return { device, threads, reason, bits: [...cast([1, 2.5], "bfloat16")], product };

@@ -14,6 +14,10 @@ const WATCHDOG_MS = 240_000;
 
 const IMPORTS = {
   halfmat: "/node_modules/halfmat/dist/index.js",
+  "halfmat/cast": "/node_modules/halfmat/dist/cast.js",
+  "halfmat/models": "/node_modules/halfmat/dist/models.js",
+  "@huggingface/jinja": "/node_modules/@huggingface/jinja/dist/index.js",
+  "@huggingface/tokenizers": "/node_modules/@huggingface/tokenizers/dist/tokenizers.min.mjs",
   "@petamoriken/float16": "/node_modules/@petamoriken/float16/src/index.mjs",
   "@vue/reactivity": "/node_modules/@vue/reactivity/dist/reactivity.esm-browser.prod.js",
   "lodash-es/": "/node_modules/lodash-es/",

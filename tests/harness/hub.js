@@ -1,44 +1,48 @@
-// A stand-in for the model hub, on its own origin, whose downloads of weights can be made to fail.
-import { createReadStream, statSync } from "node:fs";
+// A stand-in for the Hugging Face Hub. Like the real one, it names the commit in a header, sends weights on to another
+// origin that serves ranges, and answers a gated repository with 401. Its downloads can be made to fail.
+import { createReadStream, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { MINILM, SMOLLM2, ensureModels } from "../../../scripts/lib/models.js";
-import { serve } from "../../../scripts/lib/server.js";
+import { serve } from "../../scripts/lib/server.js";
 
-/** More than two of the pieces in which the site saves a file. */
+/** More than two of the pieces in which a file is saved. */
 const PARTIAL_BYTES = 20_000_000;
+const CORS = { "Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "authorization, range", "Access-Control-Expose-Headers": "X-Repo-Commit, Content-Range" };
 
-function sendStart(response, path) {
-  response.writeHead(200, { "Content-Length": statSync(path).size });
-  const start = createReadStream(path, { end: PARTIAL_BYTES - 1 });
-  start.pipe(response, { end: false });
-  return start;
-}
-
-const FAULTS = {
+const WEIGHT_FAULTS = {
   unavailable: (response) => response.writeHead(503).end("try later"),
   unreachable: (response) => response.destroy(),
   "sign-in page": (response) => response.writeHead(200).end("<!doctype html><html><body>Sign in to use this network</body></html>"),
-  "cut off": (response, path) => sendStart(response, path).on("end", () => response.socket.end()),
-  stalled: sendStart,
 };
 
-export async function startHub() {
-  const folder = await ensureModels(SMOLLM2, MINILM);
-  const mounts = [SMOLLM2, MINILM].map(({ repository }) => [`/${repository}/resolve/main/`, join(folder, repository)]);
-  const hub = {
-    /** @type {keyof typeof FAULTS | undefined} */
-    fault: undefined,
-    requests: 0,
-    pathsOf: ({ repository, files }) => files.map((file) => join(folder, repository, file)),
-  };
-  const server = await serve(Object.fromEntries(mounts), {
-    headers: { "Access-Control-Allow-Origin": "*" },
-    intercept(request, response) {
-      hub.requests++;
-      if (!hub.fault || !request.url.endsWith(".safetensors")) return false;
-      FAULTS[hub.fault](response, join(folder, request.url.replace("/resolve/main", "")));
-      return true;
-    },
-  });
-  return Object.assign(hub, server);
+function sendFile(request, response, path, fault) {
+  const [{ size }, start] = [statSync(path), Number(/\d+/.exec(request.headers.range) ?? 0)];
+  response.writeHead(start ? 206 : 200, { "Content-Length": size - start, ...(start && { "Content-Range": `bytes ${start}-${size - 1}/${size}` }) });
+  const isShort = ["cut off", "stalled"].includes(fault) && start + PARTIAL_BYTES < size;
+  const bytes = createReadStream(path, { start, end: isShort ? start + PARTIAL_BYTES - 1 : undefined, highWaterMark: 1 << 20 });
+  bytes.pipe(response, { end: !isShort });
+  if (isShort && fault === "cut off") bytes.on("end", () => response.socket.end());
+  response.on("close", () => bytes.destroy());
+}
+
+/** `folders` maps each model's id to its files. */
+export async function startHub(folders) {
+  const hub = { fault: undefined, token: undefined, commit: "a".repeat(40), log: [] };
+
+  function answer(request, response, isStorage) {
+    const { url, headers, method } = request;
+    hub.log.push({ url, headers, isStorage });
+    const [, id, name] = /^\/(.+?)\/resolve\/[^/]+\/(.+)$/.exec(url) ?? [];
+    const path = id in folders && join(folders[id], name);
+    if (hub.fault === "offline") return response.destroy();
+    if (method === "OPTIONS") return response.end();
+    if (isStorage) return hub.fault in WEIGHT_FAULTS ? WEIGHT_FAULTS[hub.fault](response) : sendFile(request, response, path, hub.fault);
+    if (!path || (hub.token && headers.authorization !== `Bearer ${hub.token}`)) return response.writeHead(401).end();
+    response.setHeader("X-Repo-Commit", hub.commit);
+    if (!existsSync(path)) return response.writeHead(404).end();
+    if (hub.fault === "error reply" && name === "tokenizer.json") return response.end('{"error":"Too many requests"}');
+    return name.endsWith(".safetensors") ? response.writeHead(302, { Location: storage.url + url }).end() : sendFile(request, response, path);
+  }
+
+  const [server, storage] = await Promise.all([false, true].map((isStorage) => serve({}, { headers: CORS, intercept: (...pair) => (answer(...pair, isStorage), true) })));
+  return Object.assign(hub, { url: server.url, close: () => Promise.all([server.close(), storage.close()]) });
 }
