@@ -2,7 +2,7 @@
 import { recoverWith, refuse } from "../errors.js";
 import { builtin } from "../node.js";
 import type { Core } from "../runtime.js";
-import { omitUnknownLimits } from "./limits.js";
+import { fixWgpu } from "./wgpu-fixes.js";
 
 /** Whether the engine accepts a function that applies this instruction to three vectors. */
 function accepts(instruction: number[]): boolean {
@@ -66,7 +66,7 @@ export async function loadBuild(allowRelaxed: boolean, memory?: WebAssembly.Memo
   const bindings = await import("../generated/main.js");
   try {
     const imports = bindings.imports(buildName(relaxed, threads), memory);
-    omitUnknownLimits(imports);
+    fixWgpu(imports);
     const exports = bindings.attach(await WebAssembly.instantiate(module, imports), module);
     bindings.start();
     const [stack, top] = [exports.__stack_pointer, exports.__stack_pointer.value];

@@ -78,8 +78,7 @@ let silences = 0;
 
 /** Opens the GPU, and returns why not if it cannot. */
 async function openGpu(core: Core, onlyIfFast: boolean): Promise<string | undefined> {
-  // wgpu traps outside a window or a worker.
-  if (!globalThis.navigator?.gpu || !("Window" in globalThis || "WorkerGlobalScope" in globalThis)) return "there is no WebGPU here";
+  if (!globalThis.navigator?.gpu) return "there is no WebGPU here";
   let stopTimer: (() => void) | undefined;
   const deadline = new Promise((resolve) => (stopTimer = eachSecond((seconds) => seconds === GPU_START_SECONDS && resolve(silences++))));
   return core.open_gpu(onlyIfFast, deadline).then(() => undefined, reasonOf).finally(stopTimer);

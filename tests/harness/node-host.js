@@ -1,12 +1,9 @@
 // A Node process that calls exported functions for its parent, with Dawn as its WebGPU if asked.
 if (process.argv.includes("--dawn")) {
   const { create, globals } = await import("webgpu");
-  Object.assign(globalThis, globals, { Window: class Window {} });
-  globals.GPUSupportedFeatures.prototype.values ??= function () {
-    return [...this].values();
-  };
-  globalThis.navigator ??= {};
-  navigator.gpu = create([]);
+  // The recipe in docs/guides/webgpu.md.
+  Object.assign(globalThis, globals);
+  (globalThis.navigator ??= {}).gpu = create([]);
 }
 
 process.on("disconnect", () => process.exit());
