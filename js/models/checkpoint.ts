@@ -1,10 +1,11 @@
 // Opens a checkpoint, checks it against what a model expects, and only then loads its weights.
-import { type Device, HalfmatError, init, loadSafetensors, readSafetensors, type StoredType, type Tensor } from "halfmat";
+import { type Device, HalfmatError, init, type LoadOptions, loadSafetensors, readSafetensors, type StoredType } from "halfmat";
 import { type Check, checkOptions, isRecord, messageOf, ofType, oneOf, POSITIVE, refuse, SIGNAL, wholeFrom } from "./errors.js";
 import { folderFiles, type ModelFiles, nodeFiles, type Parser, pickedFiles } from "./files.js";
 import { remoteFiles } from "./hub/download.js";
 import { hubFiles, type HubOptions, isHubId } from "./hub/index.js";
 import { Settings } from "./settings.js";
+import { type Join, Weights } from "./weights.js";
 
 /** A Hub id, the `URL` of a folder, picked files, or in Node a folder's path. */
 export type ModelSource = string | URL | Iterable<File> | ArrayLike<File>;
@@ -46,8 +47,7 @@ export interface Expected {
   optional?: string[];
   /** Those that it may have besides, and that change nothing. */
   harmless: RegExp;
-  /** Those that `Weights.join` will take, and which until then stay floats. */
-  joined: RegExp;
+  joins: Join[];
   /** A file's name for a tensor as the model's own. */
   rename?(name: string): string;
 }
@@ -172,24 +172,28 @@ export class Checkpoint {
   }
 
   /** Loads the weights and hands them to `build`, which takes them over. If anything fails, none is left. */
-  async load<Model>(expected: Expected, build: (tensors: Map<string, Tensor>, isCached: boolean) => Promise<Model> | Model): Promise<Model> {
-    const [{ dtype: asked, signal, onProgress }, { joined, shapes, rename = String }] = [this.options, expected];
+  async load<Model>(expected: Expected, build: (weights: Weights, isCached: boolean) => Promise<Model> | Model): Promise<Model> {
+    const [{ dtype, signal, onProgress }, { joins, shapes, rename = String }] = [this.options, expected];
     const [shards, device] = await Promise.all([this.#checkedShards(expected), this.#device()]);
-    const [tensors, total] = [new Map<string, Tensor>(), shards.reduce((total, { size }) => total + size, 0)];
-    const dtype = (name: string) => (asked?.startsWith("q") && joined.test(rename(name)) ? undefined : asked);
+    const [weights, total] = [new Weights(joins, dtype), shards.reduce((total, { size }) => total + size, 0)];
     try {
       let done = 0;
       for (const { file, size } of shards) {
-        const options = { dtype, device, signal, filter: (name: string) => shapes.has(rename(name)), onProgress: (loaded: number) => onProgress?.(done + loaded, total) };
-        const loaded = (await this.read(file, (bytes) => loadSafetensors(bytes, options))) ?? this.missing(file);
-        for (const [name, tensor] of Object.entries(loaded.tensors)) tensors.set(rename(name), tensor);
+        const options: LoadOptions = {
+          device, signal,
+          dtype: (name) => weights.dtypeOf(rename(name)),
+          filter: (name) => shapes.has(rename(name)),
+          onTensor: (name, tensor) => weights.add(rename(name), tensor),
+          onProgress: (loaded) => onProgress?.(done + loaded, total),
+        };
+        if (!(await this.read(file, (bytes) => loadSafetensors(bytes, options)))) this.missing(file);
         done += size;
       }
       const isCached = (await this.files.finish?.()) ?? false;
       signal?.throwIfAborted();
-      return await build(tensors, isCached);
+      return await build(weights, isCached);
     } catch (thrown) {
-      for (const tensor of tensors.values()) tensor.dispose();
+      weights.dispose();
       throw thrown;
     }
   }

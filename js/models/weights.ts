@@ -4,11 +4,29 @@ import { refuse } from "./errors.js";
 
 const isQuantized = (dtype?: StoredType): boolean => dtype === "q16" || dtype === "q8";
 
+/** One linear layer made of several that share their input, so that one product does for all. */
+export interface Join {
+  name: string;
+  parts: string[];
+  arrange(parts: Tensor[]): Tensor;
+}
+
 /** A model's tensors, by name. */
 export class Weights {
   #isDisposed = false;
 
-  constructor(private readonly tensors: Map<string, Tensor>, private readonly dtype?: StoredType) {}
+  private readonly tensors = new Map<string, Tensor>();
+
+  constructor(private readonly joins: Join[], private readonly dtype?: StoredType) {}
+
+  #joinOf(name: string): Join | undefined {
+    return this.joins.find(({ parts }) => parts.includes(name.replace(/\.\w+$/, "")));
+  }
+
+  /** What to load a tensor as. The parts of a join are quantised only afterwards. */
+  dtypeOf(name: string): StoredType | undefined {
+    return isQuantized(this.dtype) && this.#joinOf(name) ? undefined : this.dtype;
+  }
 
   find(name: string): Tensor | undefined {
     if (this.#isDisposed) refuse("disposed", "the model was disposed of; load it again");
@@ -26,17 +44,18 @@ export class Weights {
     else this.tensors.delete(name);
   }
 
-  /** Makes one linear layer of several that share their input, so that one product does for all. */
-  join(name: string, parts: string[], arrange: (parts: Tensor[]) => Tensor): void {
-    for (const kind of ["weight", "bias"].filter((kind) => this.find(`${parts[0]}.${kind}`))) {
-      const given = parts.map((part) => this.get(`${part}.${kind}`));
-      const dtype = kind === "weight" ? [given[0].dtype, this.dtype].find(isQuantized) : undefined;
-      this.replace(`${name}.${kind}`, tidy(() => {
-        const joined = arrange(given.map((part) => (isQuantized(part.dtype) ? cast(part, "float32") : part)));
-        return dtype ? cast(joined, dtype) : joined;
-      }));
-      for (const part of parts) this.replace(`${part}.${kind}`);
-    }
+  /** Takes over a tensor that has loaded. Joining at once lets the next entries reuse the parts' memory. */
+  add(name: string, tensor: Tensor): void {
+    this.replace(name, tensor);
+    const [join, kind] = [this.#joinOf(name), name.split(".").at(-1)];
+    const names = join?.parts.map((part) => `${part}.${kind}`) ?? [];
+    if (!join || !names.every((part) => this.find(part))) return;
+    const dtype = kind === "weight" ? [tensor.dtype, this.dtype].find(isQuantized) : undefined;
+    this.replace(`${join.name}.${kind}`, tidy(() => {
+      const joined = join.arrange(names.map((part) => this.get(part)).map((part) => (isQuantized(part.dtype) ? cast(part, "float32") : part)));
+      return dtype ? cast(joined, dtype) : joined;
+    }));
+    for (const part of names) this.replace(part);
   }
 
   /** PyTorch stores a weight as [outputs, inputs], which `transposeB` reads in place. */

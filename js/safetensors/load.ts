@@ -22,6 +22,8 @@ export interface LoadOptions extends ReadOptions {
   dtype?: StoredType | ((name: string, shape: readonly number[]) => StoredType | undefined);
   device?: Device;
   saturate?: Saturate;
+  /** Gets each tensor as soon as it is whole. If it disposes of one, later entries reuse the memory. */
+  onTensor?(name: string, tensor: Tensor): void;
 }
 
 export interface Safetensors {
@@ -52,6 +54,7 @@ class Load {
   constructor(private readonly options: LoadOptions) {
     checkProgressOptions(options);
     checkCallback("filter", options.filter);
+    checkCallback("onTensor", options.onTensor);
     if (typeof options.dtype !== "function") optionalChoice("dtype", options.dtype, STORED_TYPES);
     this.onGpu = wantsGpu(options.device);
     this.saturate = saturation(options.saturate);
@@ -102,6 +105,8 @@ class Load {
       } else {
         this.arrays.set(name, yield* readArray(walk, entry));
       }
+      const cell = this.cells.get(name);
+      if (cell) callBack(() => this.options.onTensor?.(name, Tensor.of(cell)));
     }
     yield* walk.end();
     this.metadata = { ...this.metadata, ...metadata };
@@ -118,7 +123,7 @@ class Load {
   /** A GPU reports a failed upload only later. It answers in order, so one read waits for word on all of them. */
   async confirm(): Promise<void> {
     await withTemporary(core().begin_upload(0, passShape([0]), FLOAT32, true, NONE), (nothing) => read("loadSafetensors", nothing, true));
-    for (const { handle } of this.cells.values()) core().check_intact(handle);
+    for (const { handle } of this.cells.values()) if (handle !== NONE) core().check_intact(handle);
   }
 }
 
@@ -151,7 +156,7 @@ async function loadShards(load: Load, source: string | URL, { signal, onProgress
  * In Node a string without a scheme is a path. A failed or aborted load leaves no tensors.
  */
 export async function loadSafetensors(source: FileSource, options?: LoadOptions): Promise<Safetensors> {
-  const given = guard("loadSafetensors", () => readOptions(options, ["dtype", "device", "saturate", "filter", "signal", "onProgress"]));
+  const given = guard("loadSafetensors", () => readOptions(options, ["dtype", "device", "saturate", "filter", "signal", "onProgress", "onTensor"]));
   const load = guard("loadSafetensors", () => new Load(given));
   try {
     given.signal?.throwIfAborted();

@@ -2,7 +2,7 @@
 import { add, attention, concat, layerNorm, type MatmulOptions, take, type Tensor, tidy, zeros } from "halfmat";
 import type { Expected } from "../checkpoint.js";
 import { ACTIVATIONS, type Settings } from "../settings.js";
-import { addLinear, splitHeads, type Weights } from "../weights.js";
+import { addLinear, type Join, splitHeads, type Weights } from "../weights.js";
 
 export type BertConfig = ReturnType<typeof readBertConfig>;
 
@@ -27,10 +27,12 @@ export function readBertConfig(config: Settings) {
 export function expectedTensors({ width, innerWidth, layers, vocabulary, positions, tokenTypes }: BertConfig): Expected {
   const shapes = new Map(Object.entries({ word: vocabulary, position: positions, token_type: tokenTypes }).map(([name, rows]) => [`embeddings.${name}_embeddings.weight`, [rows, width]]));
   const addNorm = (name: string) => ["weight", "bias"].forEach((kind) => shapes.set(`${name}.LayerNorm.${kind}`, [width]));
+  const joins: Join[] = [];
   addNorm("embeddings");
   for (let index = 0; index < layers; index++) {
     const layer = `encoder.layer.${index}`;
     for (const name of ["self.query", "self.key", "self.value", "output.dense"]) addLinear(shapes, `${layer}.attention.${name}`, width, width, true);
+    joins.push({ name: `${layer}.qkv`, parts: ["query", "key", "value"].map((part) => `${layer}.attention.self.${part}`), arrange: (parts) => concat(parts) });
     addLinear(shapes, `${layer}.intermediate.dense`, innerWidth, width, true);
     addLinear(shapes, `${layer}.output.dense`, width, innerWidth, true);
     addNorm(`${layer}.attention.output`);
@@ -40,7 +42,7 @@ export function expectedTensors({ width, innerWidth, layers, vocabulary, positio
     shapes,
     // The heads for pre-training, and buffers that older versions of transformers saved.
     harmless: /^(pooler\.|cls\.|embeddings\.(position|token_type)_ids$)/,
-    joined: /\.self\./,
+    joins,
     rename: (name) => name.replace(/^bert\./, "").replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias"),
   };
 }
@@ -51,7 +53,6 @@ export class Bert {
   constructor(private readonly config: BertConfig, private readonly weights: Weights) {
     this.#layers = Array.from({ length: config.layers }, (_, index) => {
       const name = `encoder.layer.${index}`;
-      weights.join(`${name}.qkv`, ["query", "key", "value"].map((part) => `${name}.attention.self.${part}`), (parts) => concat(parts));
       const [qkv, output, up, down] = ["qkv", "attention.output.dense", "intermediate.dense", "output.dense"].map((part) => weights.linear(`${name}.${part}`));
       return { name, qkv, output, up, down };
     });

@@ -3,7 +3,6 @@ import { Checkpoint, type ModelOptions, type ModelSource } from "../checkpoint.j
 import { checkOptions, refuse, SIGNAL } from "../errors.js";
 import { loadTokenizer, type Tokenizer } from "../tokenizer.js";
 import { nextTurn } from "../turns.js";
-import { Weights } from "../weights.js";
 import { Bert, expectedTensors, readBertConfig } from "./bert.js";
 import { loadPipeline } from "./pipeline.js";
 
@@ -41,8 +40,7 @@ export async function loadEmbeddingModel(source: ModelSource, options: ModelOpti
     return ids.length > 0 ? ids : refuse("invalid-argument", `embed: the text ${JSON.stringify(text)} has no tokens; leave it out`);
   }
 
-  return checkpoint.load(expectedTensors(config), (tensors, cached) => {
-    const weights = new Weights(tensors, options.dtype);
+  return checkpoint.load(expectedTensors(config), (weights, cached) => {
     const [bert, { dtype, device }] = [new Bert(config, weights), weights.get("embeddings.word_embeddings.weight")];
 
     async function embed(given: string | readonly string[], options: { signal?: AbortSignal } = {}): Promise<Tensor> {

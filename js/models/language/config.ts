@@ -1,5 +1,5 @@
 // Reads a decoder's config.json, in the spellings of transformers 4 and 5, and says which tensors it implies.
-import type { MatmulOptions } from "halfmat";
+import { concat, type MatmulOptions, type Tensor } from "halfmat";
 import type { Expected } from "../checkpoint.js";
 import { wholeFrom } from "../errors.js";
 import { ACTIVATIONS, Settings } from "../settings.js";
@@ -115,5 +115,9 @@ export function expectedTensors(config: DecoderConfig): Expected {
     for (const name of ["input", "post_attention", ...(config.isGemma ? ["pre_feedforward", "post_feedforward"] : [])]) shapes.set(`${layer}.${name}_layernorm.weight`, [width]);
     for (const name of config.hasHeadNorms ? ["q", "k"] : []) shapes.set(`${layer}.self_attn.${name}_norm.weight`, [dim]);
   }
-  return { shapes, optional: config.isTied ? ["lm_head.weight"] : [], harmless: /\.rotary_emb\.inv_freq$/, joined: /\.[qkv]_proj\./ };
+  // The queries, and then each key head beside its values, which is how the cache holds them.
+  const arrange = ([q, ...kv]: Tensor[]) =>
+    concat([q, concat(kv.map((part) => part.reshape([keyHeads, dim, -1])), { axis: 1 }).reshape([-1, ...q.shape.slice(1)])]);
+  const joins = config.layers.map((_, index) => `model.layers.${index}`).map((layer) => ({ name: `${layer}.qkv`, parts: [..."qkv"].map((name) => `${layer}.self_attn.${name}_proj`), arrange }));
+  return { shapes, optional: config.isTied ? ["lm_head.weight"] : [], harmless: /\.rotary_emb\.inv_freq$/, joins };
 }

@@ -1,5 +1,5 @@
 // The forward pass of Llama, Mistral, Qwen and Gemma.
-import { add, attention, concat, copy, keep, mul, rmsNorm, rope, take, tanh, type Tensor, tidy, zeros } from "halfmat";
+import { add, attention, copy, keep, mul, rmsNorm, rope, take, tanh, type Tensor, tidy, zeros } from "halfmat";
 import { splitHeads, type Weights } from "../weights.js";
 import type { DecoderConfig } from "./config.js";
 
@@ -10,17 +10,14 @@ export class Decoder {
   readonly #finalNorm;
   readonly #head;
 
-  constructor(private readonly config: DecoderConfig, private readonly weights: Weights) {
-    const { keyHeads, dim, eps, isGemma, hasHeadNorms } = config;
+  constructor(private readonly config: DecoderConfig, private readonly weights: Weights, private readonly maxTokens: number) {
+    const { eps, isGemma, hasHeadNorms } = config;
     const norm = (name: string) => {
       if (isGemma) weights.replace(`${name}.weight`, add(weights.get(`${name}.weight`), 1));
       return { weight: weights.get(`${name}.weight`), eps };
     };
     this.#layers = config.layers.map((own, index) => {
       const layer = `model.layers.${index}`;
-      // The queries, and then each key head beside its values, which is how the cache holds them.
-      weights.join(`${layer}.qkv`, ["q", "k", "v"].map((name) => `${layer}.self_attn.${name}_proj`), ([q, ...kv]) =>
-        concat([q, concat(kv.map((part) => part.reshape([keyHeads, dim, -1])), { axis: 1 }).reshape([-1, ...q.shape.slice(1)])]));
       const [qkv, output, gate, up, down] = ["qkv", "self_attn.o_proj", "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"].map((name) => weights.linear(`${layer}.${name}`));
       const [beforeAttention, beforeMlp, afterAttention, afterMlp] = (isGemma ? ["input", "pre_feedforward", "post_attention", "post_feedforward"] : ["input", "post_attention"])
         .map((name) => norm(`${layer}.${name}_layernorm`));
@@ -75,11 +72,11 @@ export class Decoder {
     return addTo(x, layer.down, layer.up(x, { rmsNorm: layer.beforeMlp, gate }), layer.afterMlp);
   }
 
-  /** [keyHeads, capacity, 2 × dim], with room for `tokens`. It grows by half at a time. */
+  /** [keyHeads, capacity, 2 × dim], with room for `tokens`. It doubles as it grows. */
   #cacheFor(name: string, tokens: number, { device }: Tensor): Tensor {
     const old = this.weights.find(name);
     if (old && old.shape[1] >= tokens) return old;
-    const capacity = Math.max(tokens, Math.ceil(1.5 * (old?.shape[1] ?? 0)), LEAST_CACHE_TOKENS);
+    const capacity = Math.max(tokens, Math.min(2 * (old?.shape[1] ?? LEAST_CACHE_TOKENS / 2), this.maxTokens));
     const cache = zeros([this.config.keyHeads, capacity, 2 * this.config.dim], { device });
     if (old) copy(old, { out: cache.slice(1, 0, old.shape[1]) });
     this.weights.replace(name, keep(cache));

@@ -4,7 +4,7 @@ import { type Check, checkOptions, numberIn, POSITIVE, refuse, SIGNAL, wholeFrom
 import type { Settings } from "../settings.js";
 import { loadTokenizer, type Tokenizer } from "../tokenizer.js";
 import { nextTurn } from "../turns.js";
-import { Weights } from "../weights.js";
+import type { Weights } from "../weights.js";
 import { type DecoderConfig, expectedTensors, readDecoderConfig } from "./config.js";
 import { Decoder } from "./decoder.js";
 import { createSampler, type Sampling } from "./sampler.js";
@@ -57,7 +57,7 @@ export class LanguageModel {
 
   /** @internal */
   constructor(given: Parts) {
-    const parts = { ...given, decoder: new Decoder(given.config, given.weights), ids: [] };
+    const parts = { ...given, decoder: new Decoder(given.config, given.weights, given.maxTokens ?? given.config.contextLength), ids: [] };
     ({ dtype: this.dtype, device: this.device } = given.weights.get("model.embed_tokens.weight"));
     this.tokenizer = given.tokenizer;
     this.maxTokens = given.maxTokens ?? given.config.contextLength;
@@ -173,8 +173,7 @@ export async function loadLanguageModel(source: ModelSource, options: ModelOptio
   const config = readDecoderConfig(await checkpoint.settings("config.json"));
   const [{ tokenizer, settings }, own] = await Promise.all([loadTokenizer(checkpoint, config.settings), checkpoint.optionalSettings("generation_config.json")]);
   const [template, generation] = [await loadChatTemplate(checkpoint, settings), own ?? config.settings];
-  return checkpoint.load(expectedTensors(config), async (tensors, isCached) => {
-    const weights = new Weights(tensors, options.dtype);
+  return checkpoint.load(expectedTensors(config), async (weights, isCached) => {
     await dropTiedHead(weights, config);
     return new LanguageModel({ config, weights, tokenizer, template, generation, maxTokens: options.maxTokens, isCached });
   });
