@@ -21,6 +21,7 @@ const STAGES = {
     for (const platform of [[], ["--target=wasm32-unknown-unknown", "--features=bindings"]]) {
       run("cargo", ["clippy", "--locked", "--all-targets", ...platform, "--", "--deny=warnings"]);
     }
+    run("cargo", ["clippy", "--locked", "--no-default-features", "--", "--deny=warnings"]);
     npx("eslint", "--max-warnings=0");
     ensureNodeModules(join(root, "bench"));
     for (const project of ["scripts", "www", "bench"]) npx("tsc", "--project", project);

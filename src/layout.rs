@@ -268,3 +268,34 @@ pub(crate) fn merge_axes(layouts: &mut [Layout]) {
         (layout.shape.len, layout.strides.len) = (rank, rank);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places(layout: &Layout) -> Vec<usize> {
+        (0..layout.size()).map(|index| layout.locate(index)).collect()
+    }
+
+    #[test]
+    fn views_find_their_elements() {
+        let matrix = Layout::contiguous(&[2, 3]);
+        assert_eq!(places(&matrix.transposed()), [0, 3, 1, 4, 2, 5]);
+        assert_eq!(places(&matrix.slice(1, 1..3)), [1, 2, 4, 5]);
+        assert_eq!(places(&matrix.slice(1, 2..3).broadcast_to(&[2, 2, 2])), [2, 2, 5, 5, 2, 2, 5, 5]);
+        assert!(matrix.slice(0, 1..2).is_contiguous() && !matrix.slice(1, 1..3).is_contiguous());
+    }
+
+    #[test]
+    fn merging_and_reshaping_keep_the_order() {
+        let cube = Layout::contiguous(&[2, 3, 4]);
+        for view in [cube, cube.transposed(), cube.slice(1, 0..2), cube.slice(2, 1..3), cube.select(&[1, 0, 2])] {
+            assert_eq!(places(&view.merged()), places(&view));
+            for shape in [&[view.size()][..], &[2, view.size() / 2], &[view.size() / 2, 1, 2]] {
+                assert!(view.reshaped(shape).is_none_or(|reshaped| places(&reshaped) == places(&view)));
+            }
+        }
+        assert_eq!(cube.merged().rank(), 1);
+        assert!(cube.slice(2, 1..3).reshaped(&[6, 2]).is_some() && cube.transposed().reshaped(&[24]).is_none());
+    }
+}

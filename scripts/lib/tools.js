@@ -62,6 +62,9 @@ export function ensureRust() {
       throw new Error("Building halfmat needs Rust. Install rustup (https://rustup.rs) or micromamba, then try again.");
     }
   }
+  // The build's unstable flags are known to work with this version, and may be gone from a later one.
+  const compiler = output("rustc", ["--version"]);
+  if (!compiler?.startsWith(`rustc ${RUST_VERSION}`)) console.warn(`The wasm builds are tuned for Rust ${RUST_VERSION}, and this is ${compiler?.trim()}.`);
   const locked = /name = "wasm-bindgen"\r?\nversion = "(.+)"/.exec(readFileSync(join(root, "Cargo.lock"), "utf8"));
   cargoInstall("wasm-bindgen-cli", "wasm-bindgen", locked?.[1]);
   if (!which("wasm-opt")) {

@@ -56,7 +56,7 @@ function buildVariant(name, folder) {
       "rustc", "--locked", "--lib", "--crate-type=cdylib", ...exports, `--target=${TARGET}`, `--profile=${profile}`,
       "-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size", "--", ...lastCrate,
     ],
-    // On the pinned stable compiler, this allows the -Z flags. Threads need a standard library built with atomics.
+    // This allows the -Z flags on a stable compiler. `build-std` is there because threads need std built with atomics.
     { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), RUSTC_BOOTSTRAP: "1" } },
   );
 

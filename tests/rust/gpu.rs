@@ -3,8 +3,8 @@
 use crate::oracle::{FLOAT_TYPES, exact_values, midpoints};
 use crate::products::check_product;
 use halfmat::{
-    AttentionOptions, Device, Elementwise, FloatType, GpuOptions, Operand, Reduction, Result, Saturate, Target, Tensor,
-    wgpu,
+    AttentionOptions, Device, Elementwise, FloatType, GpuOptions, Operand, QuantizedType, Reduction, Result, Saturate,
+    Target, Tensor, Weights, wgpu,
 };
 
 async fn open(options: GpuOptions) -> Device {
@@ -98,6 +98,28 @@ tests! {
         .await;
         let top = |device| of(&[2, 5000], device).topk(20);
         assert_eq!(top(&gpu).await.unwrap(), top(&Device::cpu()).await.unwrap());
+    }
+
+    fn quantised_weights_are_the_same_on_both_devices() {
+        let (gpu, cpu) = (open(GpuOptions::default()).await, Device::cpu());
+        let of = |shape: &[usize], device: &Device| sample(shape, FloatType::Float32, device);
+        let (integers, scales) = of(&[9, 70], &gpu).quantize(QuantizedType::Q8).unwrap().to_q8().await.unwrap();
+        let restored = Weights::from_q8(&integers, &scales, &[9, 70], &cpu).unwrap();
+        assert_eq!(restored.to(&gpu).await.unwrap().to_q8().await.unwrap(), (integers, scales));
+
+        for format in [QuantizedType::Q16, QuantizedType::Q8] {
+            assert_agree(&gpu, "take", |d| of(&[9, 70], d).quantize(format)?.take(&[8, 0], Target::default())).await;
+        }
+    }
+
+    fn a_users_own_errors_reach_the_user() {
+        let device = open(GpuOptions::default()).await;
+        let (x, own) = (sample(&[4], FloatType::Float32, &device), device.gpu().unwrap().device());
+        let scope = own.push_error_scope(wgpu::ErrorFilter::Validation);
+        let (usage, size) = (wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::STORAGE, 4);
+        own.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        assert_eq!(x.add(&x, Target::default()).unwrap().to_vec::<f32>().await.unwrap().len(), 4);
+        assert!(scope.pop().await.is_some());
     }
 
     fn every_tile_is_right_at_default_limits() {
