@@ -20,11 +20,28 @@ function partials(): Plugin {
   };
 }
 
+/** On a host that cannot set the two headers for threads, this service worker adds them, and reloads the page once. */
+function isolation(): Plugin {
+  const fileName = "coi-serviceworker.min.js";
+  return {
+    name: "isolation",
+    apply: "build",
+    generateBundle() {
+      this.emitFile({ type: "asset", fileName, source: readFileSync(here(`../node_modules/coi-serviceworker/${fileName}`)) });
+    },
+    transformIndexHtml: () => [
+      // Safari has no "credentialless".
+      { tag: "script", children: "coi = { quiet: true, coepCredentialless: () => false };" },
+      { tag: "script", attrs: { src: `./${fileName}` } },
+    ].map((tag) => ({ ...tag, injectTo: "head" })),
+  };
+}
+
 export default defineConfig({
   root: here("."),
   base: "./",
   appType: "mpa",
-  plugins: [partials()],
+  plugins: [partials(), isolation()],
   worker: { format: "es" },
   // Only the workers import these, and finding them late would make the dev server reload the page.
   optimizeDeps: { include: ["@huggingface/jinja", "@huggingface/tokenizers"] },

@@ -20,9 +20,26 @@ test("without an adapter, the front page runs on wasm and explains why the GPU c
   await visitor.open(site.urlOf("index"));
   await expectChecksPassOn(visitor, /^wasm/);
   await chooseDevice(visitor, "webgpu");
-  await visitor.waitForText("#error", /adapter|WebGPU/);
+  await visitor.waitForText("#error", /^This browser has no GPU/);
   assert.equal(await visitor.evaluate(() => document.querySelector("#device-switch :checked").value), "auto");
   await expectChecksPassOn(visitor, /^wasm/);
+});
+
+test("if the wasm file does not download, the front page says so and can try again", async () => {
+  site.blocked.push(/\.wasm$/);
+  await visitor.open(site.urlOf("index"));
+  await visitor.waitForText("#error", /^A part of this page did not download/);
+  assert.equal(await visitor.text("#device"), "Did not start");
+  site.blocked.pop();
+  await visitor.click("#retry");
+  await expectChecksPassOn(visitor, /^wasm/);
+});
+
+test("on a host that sets no headers, the service worker brings threads", async () => {
+  await visitor.open(site.bareUrl);
+  // The page reloads itself, which may interrupt a look at it.
+  await visitor.waitForText("#device", /threads/).catch(() => visitor.waitForText("#device", /threads/));
+  assert.equal(await visitor.evaluate(() => crossOriginIsolated), true);
 });
 
 test("the front page runs in WebKit", async (t) => {
@@ -55,7 +72,7 @@ for (const page of PAGES) {
     assert.equal(await visitor.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0);
 
     const { nodes } = await visitor.devtools("Accessibility.getFullAXTree");
-    const controls = nodes.filter(({ role }) => /^(button|link|radio|checkbox|slider|textbox|searchbox)$/.test(role?.value));
+    const controls = nodes.filter(({ role }) => /^(button|link|radio|checkbox|combobox|slider|textbox|searchbox)$/.test(role?.value));
     assert.ok(controls.length > PAGES.length);
     assert.deepEqual(controls.filter(({ name }) => !name?.value.trim()).map(({ role }) => role.value), []);
   });

@@ -24,7 +24,7 @@ export async function checkCast() {
 export async function checkProduct() {
   const [m, k, n] = [32, 256, 128];
   const inputs = randomValues(m * k);
-  const weights = randomValues(n * k).map(bf16round);
+  const weights = randomValues(n * k, 2).map(bf16round);
   const product = await tidy(() => {
     const b = tensor(weights, { shape: [n, k], dtype: "bfloat16" });
     return matmul(tensor(inputs, { shape: [m, k] }), b, { transposeB: true }).data();

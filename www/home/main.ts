@@ -1,7 +1,8 @@
 import { init, type Info } from "halfmat";
 import { chosenDevice, deviceSwitch, showChosenDevice, type DeviceChoice } from "../lib/device-switch.ts";
-import { byId, copyText, element, facts } from "../lib/dom.ts";
-import { describeDevice, formatHex, formatNumber, messageOf } from "../lib/format.ts";
+import { byId, copyText, element, facts, showFailure } from "../lib/dom.ts";
+import { describeDevice, formatHex, formatNumber } from "../lib/format.ts";
+import { startPage } from "../lib/page.ts";
 import { checkCast, checkProduct } from "./checks.ts";
 
 let runningOn: DeviceChoice = "auto";
@@ -43,17 +44,22 @@ async function showProduct(): Promise<void> {
 async function run(): Promise<void> {
   const device = chosenDevice();
   byId("error").textContent = "";
+  byId("retry").hidden = true;
   try {
     showDevice(await init({ device }));
     runningOn = device;
     for (const id of ["cast-verdict", "product-verdict"]) byId(id).textContent = "Checking…";
     await Promise.all([showCast(), showProduct()]);
   } catch (error) {
-    byId("error").textContent = messageOf(error);
+    showFailure(byId("error"), error);
+    byId("retry").hidden = false;
+    for (const headline of document.querySelectorAll("[aria-live] .headline")) if (headline.textContent.endsWith("…")) headline.textContent = "Did not start";
     showChosenDevice(runningOn);
   }
 }
 
+startPage();
+byId("retry").addEventListener("click", run);
 deviceSwitch.addEventListener("change", run);
 byId("copy-install").addEventListener("click", () => copyText(byId("install").textContent, byId("copy-status")));
 void run();

@@ -1,4 +1,5 @@
 // Every string here becomes a text node, so visitors' text, file contents and model output are never parsed as HTML.
+import { describeFailure } from "./failure.ts";
 
 export type Content = Node | string;
 
@@ -58,4 +59,15 @@ export async function copyText(text: string, status: HTMLElement): Promise<void>
   } catch {
     status.textContent = "The browser would not copy. Select the text instead.";
   }
+}
+
+/** On a phone, what changed is often out of view. */
+export function reveal(target: Element): void {
+  target.scrollIntoView({ block: "nearest" });
+}
+
+export function showFailure(alert: HTMLElement, error: unknown): void {
+  const { summary, detail } = describeFailure(error);
+  alert.replaceChildren(summary, ...(detail ? [element("details", {}, element("summary", {}, "Details"), detail)] : []));
+  reveal(alert);
 }

@@ -11,15 +11,14 @@ export function formatNumber(value: number): string {
   return extreme ? value.toExponential(2) : String(Number(value.toPrecision(3)));
 }
 
-export const formatPercent = (share: number) => `${formatNumber(share * 100)}%`;
+/** Only all of something is 100%. */
+export const formatPercent = (share: number) => `${share < 1 && share > 0.999 ? Math.floor(share * 1e4) / 100 : formatNumber(share * 100)}%`;
 
 export function formatBytes(bytes: number): string {
   return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${formatCount(Math.round(bytes / 1e6))} MB`;
 }
 
 export const formatHex = (bits: number, width = 16) => `0x${bits.toString(16).padStart(width / 4, "0")}`;
-
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export function describeDevice(info: Info): string {
   if (info.device === "wasm") return `wasm, ${plural(info.threads, "thread")}`;

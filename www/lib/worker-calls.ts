@@ -1,5 +1,5 @@
 // Typed calls from a page to its worker, with progress updates and cancellation.
-import { messageOf } from "./format.ts";
+import { describeFailure, Notice, type Failure } from "./failure.ts";
 
 export interface Task<Update = never> {
   signal: AbortSignal;
@@ -9,7 +9,7 @@ export interface Task<Update = never> {
 type Methods = Record<string, (input: never, task: never) => unknown>;
 type UpdateOf<Method> = Method extends (input: never, task: Task<infer Update>) => unknown ? Update : never;
 type Request = { id: number; method: string; input: unknown } | { id: number; cancel: true };
-type Reply = { id: number } & ({ update: unknown } | { result: unknown } | { failure: string });
+type Reply = { id: number } & ({ update: unknown } | { result: unknown } | { failure: Failure });
 
 export type Call<Api extends Methods> = <Name extends keyof Api & string>(
   method: Name,
@@ -31,20 +31,27 @@ export function answerCalls(methods: Methods): void {
     controllers.set(id, controller);
     queue = queue
       .then(async () => send({ id, result: await methods[request.method]!(request.input as never, task as never) }))
-      .catch((error) => send({ id, failure: messageOf(error) }))
+      .catch((error) => send({ id, failure: describeFailure(error) }))
       .finally(() => controllers.delete(id));
   });
 }
 
-/** The page's end. */
-export function connect<Api extends Methods>(worker: Worker): Call<Api> {
+/** The page's end. A worker that failed, perhaps to download, is replaced at the next call. */
+export function connect<Api extends Methods>(createWorker: () => Worker): Call<Api> {
   const listeners = new Map<number, (reply: Reply) => void>();
-  const send = (request: Request) => worker.postMessage(request);
-  const crashed = new Promise<never>((_, reject) => {
-    worker.addEventListener("error", () => reject(new Error("The page's worker failed. Reload the page to try again.")));
-  });
-  let nextId = 0;
-  worker.addEventListener("message", ({ data: reply }: MessageEvent<Reply>) => listeners.get(reply.id)?.(reply));
+  let [worker, nextId] = [start() as Worker | undefined, 0];
+
+  function start(): Worker {
+    const started = createWorker();
+    started.addEventListener("message", ({ data: reply }: MessageEvent<Reply>) => listeners.get(reply.id)?.(reply));
+    started.addEventListener("error", ({ message: detail }) => {
+      started.terminate();
+      worker = undefined;
+      const failure = { summary: "A part of this page did not download, or did not start. Check your connection, and try again.", detail };
+      for (const [id, listener] of listeners) listener({ id, failure });
+    });
+    return started;
+  }
 
   return (method, input, { signal, onUpdate } = {}) => {
     const id = nextId++;
@@ -52,14 +59,14 @@ export function connect<Api extends Methods>(worker: Worker): Call<Api> {
       listeners.set(id, (reply) => {
         if ("update" in reply) onUpdate?.(reply.update as never);
         else if ("result" in reply) resolve(reply.result as never);
-        else reject(new Error(reply.failure));
+        else reject(new Notice(reply.failure.summary, { cause: reply.failure.detail }));
       });
     });
-    send({ id, method, input });
-    const cancel = () => send({ id, cancel: true });
+    (worker ??= start()).postMessage({ id, method, input } satisfies Request);
+    const cancel = () => worker?.postMessage({ id, cancel: true } satisfies Request);
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
-    return Promise.race([answered, crashed]).finally(() => listeners.delete(id));
+    return answered.finally(() => listeners.delete(id));
   };
 }
 

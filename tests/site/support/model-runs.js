@@ -1,18 +1,13 @@
-// Runs the site's model code on given tokens. Bundled for the browser by models.test.js.
-import { init, loadSafetensors, memory, tidy, topk } from "halfmat";
-import { Bert } from "../../../www/models/bert.ts";
-import { Llama } from "../../../www/models/llama.ts";
+// Runs halfmat/models on given tokens. Bundled for the browser by models.test.js.
+import { init, memory, tidy, topk } from "halfmat";
+import { loadEmbeddingModel, loadLanguageModel } from "halfmat/models";
 import { countGpuCalls } from "./gpu-counts.js";
 
-const CACHE_TOKENS = 128;
-
-async function withModel({ folder, device, dtype }, create, use) {
+async function withModel({ folder, device, dtype }, load, use) {
   const { device: gotDevice, shaderF16 } = await init({ device });
   const memoryBefore = memory();
-  const config = await (await fetch(`${folder}/config.json`)).json();
-  const { tensors } = await loadSafetensors(`${folder}/model.safetensors`, { dtype });
-  const weights = [...new Set(Object.values(tensors).map((weight) => `${weight.dtype} on ${weight.device}`))];
-  const model = create(config, tensors);
+  const model = await load(new URL(folder, location.href), { dtype });
+  const weights = [`${model.dtype} on ${model.device}`];
   const outputs = await use(model);
   model.dispose();
   return { device: gotDevice, shaderF16, weights, memoryBefore, memoryAfter: memory(), ...outputs };
@@ -41,16 +36,17 @@ async function countDecodeSteps(model, steps) {
 }
 
 export function runLlama(setup, cases, countedSteps) {
-  return withModel(setup, (config, tensors) => new Llama(config, tensors, CACHE_TOKENS), async (model) => {
+  return withModel(setup, loadLanguageModel, async (model) => {
     const replies = [];
+    const firstStep = countedSteps > 0 && (await countGpuCalls(() => tidy(() => topk(model.forward([0]), 20))));
     for (const reference of cases) replies.push(await followReference(model, reference));
-    return { replies, gpuCounts: countedSteps > 0 ? await countDecodeSteps(model, countedSteps) : [] };
+    return { replies, firstStep, gpuCounts: countedSteps > 0 ? await countDecodeSteps(model, countedSteps) : [] };
   });
 }
 
 export function runBert(setup, sentences) {
-  return withModel(setup, (config, tensors) => new Bert(config, tensors), async (model) => {
-    const embeddings = await Promise.all(sentences.map((ids) => tidy(() => model.embed(ids).data())));
-    return { embeddings: embeddings.map((embedding) => [...embedding]) };
+  return withModel(setup, loadEmbeddingModel, async (model) => {
+    const embeddings = await model.embed(sentences);
+    return { embeddings: await embeddings.toArray().finally(() => embeddings.dispose()) };
   });
 }

@@ -3,23 +3,29 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "vite";
-import { serve } from "../../../scripts/lib/server.js";
+import { ensureModels, MINILM, SMOLLM2 } from "../../../scripts/lib/models.js";
+import { ISOLATION, serve } from "../../../scripts/lib/server.js";
 import { root } from "../../../scripts/lib/shell.js";
-import { startHub } from "./hub.js";
+import { startHub } from "../../harness/hub.js";
 import { watchWasmMemory } from "./wasm-memory.js";
 
 const PREFIX = "/halfmat/";
 
 export async function startSite() {
-  const hub = await startHub();
+  const models = await ensureModels(SMOLLM2, MINILM);
+  const hub = await startHub(Object.fromEntries([SMOLLM2, MINILM].map(({ repository }) => [repository, join(models, repository)])));
+  hub.pathsOf = ({ repository, files }) => files.filter((file) => !/modules|Pooling/.test(file)).map((file) => join(models, repository, file));
   const scratch = mkdtempSync(join(tmpdir(), "halfmat-site-"));
   const outDir = join(scratch, "site");
   process.env.VITE_HUB_URL = hub.url;
   await build({ configFile: join(root, "www/vite.config.ts"), logLevel: "error", build: { outDir } });
 
-  const notFound = [];
+  const [notFound, blocked] = [[], []];
+  const bare = await serve({ [PREFIX]: outDir });
   const server = await serve({ [PREFIX]: outDir }, {
+    headers: { ...ISOLATION, "Cache-Control": "no-store" },
     intercept(request, response) {
+      if (blocked.some((pattern) => pattern.test(request.url))) return Boolean(response.writeHead(503).end());
       response.on("finish", () => response.statusCode === 404 && request.url.startsWith(PREFIX) && notFound.push(request.url));
       if (!/\/chat\.worker-[\w-]+\.js$/.test(request.url)) return false;
       const script = readFileSync(join(outDir, request.url.slice(PREFIX.length)), "utf8");
@@ -33,10 +39,14 @@ export async function startSite() {
     scratch,
     /** The site's own files that a browser asked for and the build lacks. */
     notFound,
+    /** Patterns of the addresses that fail to download. */
+    blocked,
     origin: server.url,
+    /** The first page, on a host that sets no headers. */
+    bareUrl: `${bare.url}${PREFIX}index.html`,
     urlOf: (page) => `${server.url}${PREFIX}${page}.html`,
     async close() {
-      await Promise.all([server.close(), hub.close()]);
+      await Promise.all([server.close(), bare.close(), hub.close()]);
       rmSync(scratch, { recursive: true });
     },
   };

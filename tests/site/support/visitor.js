@@ -12,6 +12,8 @@ export async function startVisitor(engine, options) {
   const browser = await launch(engine, options);
   await browser.command("POST", "/window/rect", { width: 1280, height: 900 });
 
+  let lastClick = 0;
+
   async function onElement(selector, action, body = {}) {
     const found = await browser.command("POST", "/element", { using: "css selector", value: selector });
     return browser.command("POST", `/element/${Object.values(found)[0]}/${action}`, body);
@@ -41,7 +43,26 @@ export async function startVisitor(engine, options) {
     texts,
     text,
     waitForText,
-    click: (selector) => onElement(selector, "click"),
+    async click(selector) {
+      // The pages take two quick clicks for one.
+      await sleep(Math.max(0, lastClick + 550 - Date.now()));
+      await onElement(selector, "click");
+      lastClick = Date.now();
+    },
+    async doubleTap(selector) {
+      await sleep(550);
+      await browser.evaluate((query) => document.querySelector(query).scrollIntoView({ block: "center" }), selector);
+      const origin = await browser.command("POST", "/element", { using: "css selector", value: selector });
+      const tap = [{ type: "pointerDown", button: 0 }, { type: "pointerUp", button: 0 }, { type: "pause", duration: 100 }];
+      await browser.command("POST", "/actions", { actions: [{ type: "pointer", id: "mouse", actions: [{ type: "pointerMove", origin, x: 0, y: 0 }, ...tap, ...tap] }] });
+      lastClick = Date.now();
+    },
+    /** What an alert says, with the detail behind its disclosure. */
+    detailOf: (selector) => browser.evaluate((query) => document.querySelector(`${query} details`).textContent, selector),
+    isInView: (selector) => browser.evaluate((query) => {
+      const { top, bottom } = document.querySelector(query).getBoundingClientRect();
+      return top >= 0 && bottom <= innerHeight;
+    }, selector),
     sendKeys: (selector, keys) => onElement(selector, "value", { text: keys }),
     pickFiles: (selector, paths) => onElement(selector, "value", { text: paths.join("\n") }),
     async type(selector, keys) {
