@@ -45,12 +45,14 @@ test("a failed download is reported, and trying again loads the model", async (t
   await openWithoutSampling(visitor);
   site.hub.fault = "unavailable";
   await visitor.click("#load");
-  await visitor.waitForText("#load-error", /model\.safetensors.*503/);
+  await visitor.waitForText("#load-error", /^model\.safetensors could not be fetched/);
+  assert.match(await visitor.detailOf("#load-error"), /503/);
   await assertNoTensors(visitor);
   assert.deepEqual(await visitor.texts("#send:enabled"), []);
 
   site.hub.fault = undefined;
-  await visitor.click("#load");
+  await visitor.doubleTap("#load");
+  assert.equal(await visitor.text("#temperature-value"), "0.0");
   assert.equal((await expectModelOn(visitor, /^wasm/)).Weights, "bfloat16");
 });
 
@@ -73,14 +75,14 @@ test("a follow-up gets the same reply from the kept cache as from a fresh one", 
 
 test("text streams in until Stop is pressed, and markup stays text", async () => {
   await visitor.click("#clear");
-  await visitor.paste("#message", `${MARKUP} ${countTo(30)}`);
-  await visitor.click("#send");
+  await visitor.paste("#message", `${MARKUP} \`\`\`foo\`\`\` ${countTo(30)}`);
+  await visitor.doubleTap("#send");
   await visitor.waitForText(LAST_REPLY, /\S/);
   assert.equal(await visitor.focusedId(), "stop");
   await visitor.press(KEYS.space);
   await visitor.waitForText(LAST_NOTES, /Stopped/);
   assert.equal(await visitor.focusedId(), "send");
-  assert.ok((await visitor.text(".bubble.user .body")).startsWith(MARKUP));
+  assert.ok((await visitor.text(".bubble.user .body")).startsWith(`${MARKUP} \`\`\`foo`));
   await assertNoMarkupParsed(visitor);
 });
 
@@ -92,22 +94,55 @@ test("a message that cannot fit is refused and handed back", async () => {
   assert.equal(await visitor.evaluate(() => document.getElementById("message").value), countTo(400));
 });
 
-test("a reply ends where the cache does, and the next one forgets the oldest messages", async (t) => {
+test("a reply ends where the cache does, and the next one still sees its end", async (t) => {
   await ask(visitor, countTo(165));
   assert.match(await visitor.text(LAST_NOTES), /ran out of room/);
-  assert.equal(await ask(visitor, FRANCE.user), FRANCE.greedyText);
-  assert.match(await visitor.text(LAST_NOTES), /no longer sees the first 2 messages/);
+  assert.match(await ask(visitor, "Please continue"), /\d+, \d+/);
+  assert.match(await visitor.text(LAST_NOTES), /no longer sees the start/);
   await assertWithinWasmBudget(t);
+});
+
+test("stopping before the first word takes the exchange back", async () => {
+  await visitor.click("#clear");
+  await send(visitor, countTo(160).replace("Continue", "Extend"));
+  await visitor.evaluate(() => document.getElementById("stop").click());
+  await visitor.waitForText("#send", /Send/);
+  assert.deepEqual(await visitor.texts(".bubble"), []);
+});
+
+test("q8 weights take less memory, and reply", async () => {
+  await visitor.click('#weights [value="q8"]');
+  await visitor.waitForText("#model-facts", /q8\s+Memory\s+15\d MB/);
+  assert.match(await ask(visitor, FRANCE.user), /Paris/);
 });
 
 test("choosing a GPU that is not there leaves the model working", async () => {
   await chooseDevice(visitor, "webgpu");
-  await visitor.waitForText("#load-error", /adapter|WebGPU/);
+  await visitor.waitForText("#load-error", /^This browser has no GPU/);
   assert.match((await visitor.facts("#model-facts")).Device, /^wasm/);
   assert.deepEqual(await visitor.texts("#send:enabled"), ["Send"]);
 });
 
 test("unloading frees every tensor", () => unloadModel(visitor));
+
+test("the conversation and a draft survive a reload, and a code block loses its fence", async () => {
+  await visitor.paste("#message", "a draft");
+  await visitor.open(site.urlOf("benchmark"));
+  await visitor.evaluate(() => {
+    const key = Object.keys(sessionStorage).find((name) => name.endsWith("history"));
+    sessionStorage[key] = sessionStorage[key].replace("Paris", "Paris\\n```c++\\nint x;\\n```\\n");
+  });
+  await visitor.open(site.urlOf("chat"));
+  assert.deepEqual([await visitor.text(".bubble.user .body"), await visitor.text(".bubble pre")], [FRANCE.user, "int x;"]);
+  assert.equal(await visitor.evaluate(() => document.getElementById("message").value), "a draft");
+});
+
+test("any Hub id can be entered, and one that does not exist is called that", async () => {
+  await visitor.click('#model [value=""]');
+  await visitor.type("#model-id", "nobody/nothing");
+  await visitor.click("#load");
+  await visitor.waitForText("#load-error", /^That model does not exist/);
+});
 
 test("in WebKit, the model downloads and replies", async (t) => {
   const webkit = await otherVisitor(t, "webkit");
@@ -119,12 +154,12 @@ test("in WebKit, the model downloads and replies", async (t) => {
 
 test("in Firefox, the visitor's own files reply on the GPU", async (t) => {
   const firefox = await otherVisitor(t, "firefox", { webgpu: true });
-  const requests = site.hub.requests;
+  const requests = site.hub.log.length;
   await openWithoutSampling(firefox);
   await chooseDevice(firefox, "webgpu");
   await firefox.pickFiles("#model-files", site.hub.pathsOf(SMOLLM2));
   await expectModelOn(firefox, /^WebGPU, f16 shaders/);
   assert.equal(await ask(firefox, FRANCE.user), FRANCE.greedyText);
-  assert.equal(site.hub.requests, requests);
+  assert.equal(site.hub.log.length, requests);
   await unloadModel(firefox);
 });

@@ -7,7 +7,7 @@ import { assertNoTensors, expectModelOn, startSession } from "./support/session.
 const { site, visitor } = await startSession();
 const { hub, origin } = site;
 
-const savedWeights = () => visitor.evaluate(async () => (await caches.keys()).filter((name) => name.endsWith(".safetensors")));
+const weightRequests = () => hub.log.filter(({ isStorage }) => isStorage).map(({ headers }) => headers.range);
 
 async function loadModel() {
   await visitor.click("#load");
@@ -22,73 +22,85 @@ beforeEach(async () => {
   await visitor.waitForText("#load", /^Download 91 MB$/);
 });
 
-const FAILURES = { unavailable: /503/, unreachable: /could not be reached/, "sign-in page": /HTML/, "cut off": /cut off|cut-off|ended/i };
+const FAILURES = { unavailable: /503/, unreachable: /could not be reached/, "sign-in page": /HTML/ };
 for (const [fault, cause] of Object.entries(FAILURES)) {
-  test(`a failed download (${fault}) names its cause, and is neither saved nor left in memory`, async () => {
+  test(`a failed download (${fault}) names its cause, and leaves nothing in memory`, async () => {
     hub.fault = fault;
     await visitor.click("#load");
-    assert.match(await visitor.waitForText("#load-error", cause), /model\.safetensors/);
-    assert.deepEqual(await savedWeights(), []);
+    await visitor.waitForText("#load-error", /^model\.safetensors/);
+    assert.match(await visitor.detailOf("#load-error"), cause);
     await assertNoTensors(visitor);
   });
 }
 
-test("a download shows its progress, and can be cancelled and started again", async () => {
+test("a download shows its progress, and and after Cancel its pieces are listed and used", async () => {
   hub.fault = "stalled";
   await visitor.click("#load");
   await visitor.waitForText("#load-progress-text", /^(1\d|20) MB of 91 MB$/);
   assert.ok((await visitor.evaluate(() => document.getElementById("load-progress").position)) > 0.1);
-  await visitor.click("#cancel-load");
+  assert.equal(await visitor.evaluate(() => document.querySelector("#device-switch input").matches(":disabled")), true);
+  await visitor.doubleTap("#cancel-load");
   await visitor.waitForText("#load-status", /^Cancelled/);
-  assert.deepEqual(await savedWeights(), []);
+  assert.match(await visitor.text("#saved"), /MB, partial\) Delete/);
   await assertNoTensors(visitor);
 
   hub.fault = undefined;
   await loadModel();
+  assert.match(weightRequests().at(-1), /^bytes=\d{8}-$/);
 });
 
-test("the next visit loads the saved copy with no request, and can delete it", async () => {
+test("the next visit loads the saved copy offline, and can delete it", async () => {
   await loadModel();
-  const requests = hub.requests;
+  hub.fault = "offline";
   await visitor.open(site.urlOf("search"));
   await visitor.waitForText("#load", /^Load saved copy$/);
   await loadModel();
-  assert.equal(hub.requests, requests);
 
   await visitor.click("#unload");
-  await visitor.waitForText("#forget", /^Delete/);
-  await visitor.click("#forget");
+  await visitor.waitForText("#saved button", /^Delete/);
+  await visitor.click("#saved button");
   await visitor.waitForText("#load", /^Download/);
   assert.deepEqual(await visitor.evaluate(() => caches.keys()), []);
 });
 
 test("a saved copy that has lost a piece is downloaded again", async () => {
   await loadModel();
-  await visitor.evaluate(async (name) => {
-    const cache = await caches.open(name);
-    await cache.delete((await cache.keys())[3]);
-  }, ...(await savedWeights()));
-  const requests = hub.requests;
+  await visitor.evaluate(async () => {
+    const cache = await caches.open((await caches.keys())[0]);
+    await cache.delete((await cache.keys()).find(({ url }) => url.includes("piece%203")));
+  });
+  hub.log = [];
   await visitor.open(site.urlOf("search"));
   await loadModel();
-  assert.equal(hub.requests, requests + 1);
+  assert.deepEqual(weightRequests(), [`bytes=${3 * 2 ** 23}-`]);
 });
 
-test("a cache that fills up does not stop the load, and keeps no part of the file", async (t) => {
+test("a cache that fills up does not stop the load, and the page says so", async (t) => {
   await visitor.devtools("Storage.overrideQuotaForOrigin", { origin, quotaSize: 30e6 });
   t.after(() => visitor.devtools("Storage.overrideQuotaForOrigin", { origin }));
   await loadModel();
-  assert.deepEqual(await savedWeights(), []);
+  assert.match(await visitor.text("#load-status"), /no room to save/);
 });
 
 test("picking too few files names the missing ones", async () => {
   await visitor.pickFiles("#model-files", hub.pathsOf(MINILM).slice(0, 2));
-  await visitor.waitForText("#load-error", /Missing: tokenizer\.json, tokenizer_config\.json/);
+  await visitor.waitForText("#load-error", /^tokenizer\.json is missing/);
   await assertNoTensors(visitor);
 });
 
 test("picking another model's files is refused, and leaves no tensors", async () => {
   await visitor.pickFiles("#model-files", hub.pathsOf(SMOLLM2));
-  await visitor.waitForText("#load-error", /Is it the right model/);
+  await visitor.waitForText("#load-error", /^config\.json describes something/);
   await assertNoTensors(visitor);
+});
+
+test("another model's tokenizer is refused by name", async () => {
+  await visitor.pickFiles("#model-files", hub.pathsOf(MINILM).with(2, hub.pathsOf(SMOLLM2)[2]));
+  await visitor.waitForText("#load-error", /^tokenizer\.json belongs to another model/);
+});
+
+test("on a phone, the best match comes into view", async () => {
+  await visitor.devtools("Emulation.setDeviceMetricsOverride", { width: 360, height: 640, deviceScaleFactor: 1, mobile: false });
+  await loadModel();
+  assert.equal(await visitor.isInView("#results li"), true);
 });

@@ -1,4 +1,4 @@
-// The site's model code against PyTorch's results, in real browsers.
+// SmolLM2 and MiniLM against PyTorch's results, in real browsers.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -21,7 +21,7 @@ const ENVIRONMENTS = [
 ];
 
 const entryPoints = [join(root, "tests/site/support/model-runs.js")];
-const { outputFiles } = await build({ entryPoints, bundle: true, format: "esm", external: ["halfmat"], write: false });
+const { outputFiles } = await build({ entryPoints, bundle: true, format: "esm", external: ["halfmat"], alias: { "halfmat/models": join(root, "dist/models.js") }, write: false });
 const PAGE = `<!doctype html>
   <script type="importmap">{ "imports": { "halfmat": "/dist/index.js" } }</script>
   <script type="module">import * as modelRuns from "/model-runs.js"; window.modelRuns = modelRuns;</script>`;
@@ -75,11 +75,13 @@ for (const { name, engine, device, replies, countedSteps } of ENVIRONMENTS) {
       test("frees everything when disposed", () => assert.deepEqual(result.memoryAfter, result.memoryBefore));
 
       if (device === "webgpu") {
-        test("decodes with a few submissions, one small readback and no new pipeline or storage buffer", (t) => {
-          t.diagnostic(JSON.stringify(result.gpuCounts.at(-1)));
+        test("decodes with at most 250 dispatches, a few submissions, one small readback and no new pipeline or storage buffer", (t) => {
+          t.diagnostic(JSON.stringify([result.firstStep, result.gpuCounts.at(-1)]));
           assert.equal(result.gpuCounts.length, countedSteps);
-          for (const { submissions, readbackBytes, pipelines, storageBuffers } of result.gpuCounts) {
-            assert.ok(submissions >= 1 && submissions <= 6, `${submissions} submissions`);
+          for (const { submissions, readbackBytes, pipelines, storageBuffers, dispatches } of result.gpuCounts) {
+            assert.ok(dispatches <= 250, `${dispatches} dispatches`);
+            // Four batches that double in size, and on a software adapter further cuts that keep each submission short.
+            assert.ok(submissions >= 1 && submissions <= 8, `${submissions} submissions`);
             assert.equal(readbackBytes.length, 1);
             assert.ok(readbackBytes[0] <= 1024, `a readback of ${readbackBytes[0]} bytes`);
             assert.deepEqual({ pipelines, storageBuffers }, { pipelines: 0, storageBuffers: 0 });
@@ -88,9 +90,19 @@ for (const { name, engine, device, replies, countedSteps } of ENVIRONMENTS) {
       }
     });
 
+    for (const [dtype, tolerance, meanTolerance] of device === "wasm" ? [["q16", 0.02, 0.004], ["q8", 1, 0.14]] : []) {
+      test(`SmolLM2 as ${dtype} has every top-5 logit within ${tolerance}, and ${meanTolerance} on average`, async (t) => {
+        const { replies: steps } = await run("runLlama", SMOLLM2, dtype, replies, 0);
+        const [actual, expected] = [steps.flat(), replies.flatMap(({ top5 }) => top5)].map((list) => list.flatMap((step) => step.logits));
+        const mean = actual.reduce((sum, logit, index) => sum + Math.abs(logit - expected[index]), 0) / actual.length;
+        t.diagnostic(`largest error ${largestDifference(actual, expected)}, mean ${mean}`);
+        assert.ok(largestDifference(actual, expected) <= tolerance && mean <= meanTolerance);
+      });
+    }
+
     describe("MiniLM with float16 weights", () => {
       let result;
-      before(async () => (result = await run("runBert", MINILM, "float16", MINILM_CASES.map(({ ids }) => ids))));
+      before(async () => (result = await run("runBert", MINILM, "float16", MINILM_CASES.map(({ text }) => text))));
 
       test(`has every component within ${EMBEDDING_TOLERANCE}`, (t) => {
         const error = largestDifference(result.embeddings.flat(), MINILM_CASES.flatMap(({ embedding }) => embedding));

@@ -6,8 +6,8 @@ import { MINILM_CASES } from "./support/reference.js";
 import { MARKUP, assertNoMarkupParsed, chooseDevice, expectModelOn, otherVisitor, startSession, unloadModel } from "./support/session.js";
 import { KEYS } from "./support/visitor.js";
 
-/** Wide enough for bfloat16 weights. models.test.js holds the model to its own tolerance. */
-const SCORE_TOLERANCE = 0.01;
+/** Scores are shown to three decimals. */
+const SCORE_TOLERANCE = 0.002;
 const { site, visitor } = await startSession();
 
 async function search(visitor, query, lines) {
@@ -31,7 +31,7 @@ async function assertScoresMatchReference(visitor) {
 test("once the model has loaded, the example lines are ranked by meaning", async () => {
   await visitor.open(site.urlOf("search"));
   await visitor.click("#load");
-  assert.equal((await expectModelOn(visitor, /^wasm/)).Weights, "bfloat16");
+  assert.equal((await expectModelOn(visitor, /^wasm/)).Weights, "float16");
   await visitor.waitForText("#status", /^Ranked 7 lines/);
   assert.match(await visitor.text("#results li:first-child"), /lentils/);
 });
@@ -43,6 +43,28 @@ test("over-long, repeated, blank and marked-up lines are all handled", async () 
   assert.deepEqual(await search(visitor, "space flight", [MARKUP, "", "  ", long, MARKUP]), [long, MARKUP, MARKUP]);
   assert.deepEqual(await visitor.texts("#results .note"), ["A long line: only its start was read."]);
   await assertNoMarkupParsed(visitor);
+  await visitor.click("#results .more");
+  assert.deepEqual(await visitor.texts("#results .cut"), []);
+});
+
+test("text that the model cannot read gets no score", async () => {
+  await search(visitor, "a cat", ["แมวนั่งอยู่บนเสื่อ", "a kitten 🐈", "🎸"]);
+  assert.deepEqual((await visitor.texts("#results .value")).slice(1), ["–", "–"]);
+  assert.match(await visitor.text("#results .note"), /cannot read some.*\n.*multilingual/);
+  await visitor.paste("#query", "🐈");
+  await visitor.click("#search");
+  await visitor.waitForText("#error", /cannot read your query.*multilingual/);
+});
+
+test("a changed query marks the ranking as old, and a long search counts its lines and stops", async () => {
+  await search(visitor, "a cat", ["a kitten"]);
+  await visitor.sendKeys("#query", "s");
+  assert.equal((await visitor.texts("#results.stale")).length, 1);
+  await visitor.paste("#lines", Array.from({ length: 20_000 }, (_, index) => `line ${index}`).join("\n"));
+  await visitor.click("#search");
+  await visitor.waitForText("#status", /^Read [\d,]+ of 20,000 lines/);
+  await visitor.click("#stop");
+  await visitor.waitForText("#status", /^Stopped/);
 });
 
 test("with no lines, the page asks for some", async () => {

@@ -1,17 +1,14 @@
+import { loadLanguageModel } from "halfmat/models";
 import { answerCalls, type Task } from "../lib/worker-calls.ts";
-import { SMOLLM2 } from "../loader/catalog.ts";
-import { hostModel, type Checkpoint } from "../loader/model-host.ts";
-import { Conversation, type ChatConfig, type Message, type ReplyProgress } from "./conversation.ts";
+import { hostModel } from "../loader/model-host.ts";
+import { MAX_TOKENS, reply, type Message, type ReplyProgress } from "./conversation.ts";
 
-const host = hostModel({
-  published: SMOLLM2,
-  create: (checkpoint: Checkpoint<ChatConfig>) => new Conversation(checkpoint),
-});
+const host = hostModel((source, options) => loadLanguageModel(source, { ...options, maxTokens: MAX_TOKENS }));
 
 const methods = {
   ...host.methods,
   reply: ({ messages, temperature }: { messages: Message[]; temperature: number }, task: Task<ReplyProgress>) =>
-    host.current().reply(messages, temperature, task),
+    reply(host.current(), messages, temperature, task),
 };
 
 export type ChatMethods = typeof methods;

@@ -1,19 +1,12 @@
 // Turns a list of messages into the model's next reply.
-import { Template } from "@huggingface/jinja";
-import type { Tokenizer } from "@huggingface/tokenizers";
-import { tidy, topk } from "halfmat";
-import { yieldToMessages, type Task } from "../lib/worker-calls.ts";
-import type { Checkpoint } from "../loader/model-host.ts";
-import { Llama, type LlamaConfig } from "../models/llama.ts";
-import { sample } from "./sampling.ts";
+import type { LanguageModel } from "halfmat/models";
+import { Notice } from "../lib/failure.ts";
+import type { Task } from "../lib/worker-calls.ts";
 
-/** 47 MB of key-value cache for SmolLM2. */
-const CACHE_TOKENS = 1024;
-/** A prompt leaves at least this much of the cache for its reply. */
-const REPLY_TOKENS = 256;
-/** Reading a prompt in steps bounds its memory, and lets the stop button work meanwhile. */
-const PROMPT_STEP_TOKENS = 64;
-const CANDIDATES = 20;
+/** 47 MB of key-value cache for the smaller SmolLM2. */
+export const MAX_TOKENS = 1024;
+/** A prompt leaves at least 256 tokens for its reply. */
+const PROMPT_TOKENS = MAX_TOKENS - 256;
 
 export interface Message {
   role: "user" | "assistant";
@@ -28,91 +21,41 @@ export interface ReplyProgress {
 }
 
 export interface ReplyEnd {
-  cause: "finished" | "stopped" | "cache-full";
-  /** How many of the earliest messages the model did not see. */
-  forgotten: number;
+  cause: "end" | "length" | "stopped";
+  /** Whether the model saw less than the whole conversation. */
+  isShortened: boolean;
 }
 
-export type ChatConfig = LlamaConfig & { eos_token_id: number | number[] };
-
-export class Conversation {
-  readonly #model: Llama;
-  readonly #tokenizer: Tokenizer;
-  readonly #render: (messages: Message[]) => string;
-  readonly #endIds: number[];
-  /** The tokens in the model's cache. */
-  readonly #cachedIds: number[] = [];
-
-  constructor({ config, tensors, tokenizer, tokenizerConfig }: Checkpoint<ChatConfig>) {
-    const { chat_template } = tokenizerConfig;
-    if (typeof chat_template !== "string") throw new Error("This is not a chat model: it has no chat template.");
-    const template = new Template(chat_template);
-    this.#render = (messages) => template.render({ ...tokenizerConfig, messages, add_generation_prompt: true });
-    this.#tokenizer = tokenizer;
-    this.#endIds = [config.eos_token_id].flat();
-    this.#model = new Llama(config, tensors, CACHE_TOKENS);
+/** As many of the latest exchanges as fit. The last one is never dropped, since "go on" refers to it: it loses its start. */
+function fitPrompt(model: LanguageModel, messages: Message[]): { prompt: Message[]; isShortened: boolean } {
+  const fits = (prompt: Message[]) => model.encode(prompt).length <= PROMPT_TOKENS;
+  const question = messages.slice(-1);
+  if (!fits(question)) throw new Notice(`That message is too long: ${model.encode(question).length} tokens, where ${PROMPT_TOKENS} fit.`);
+  let first = Math.max(0, messages.length - 3);
+  while (first > 0 && fits(messages.slice(first - 2))) first -= 2;
+  let earlier = messages.slice(first, -1);
+  if (fits([...earlier, ...question])) return { prompt: [...earlier, ...question], isShortened: first > 0 };
+  for (let kept = Math.max(...earlier.map(({ content }) => content.length)); kept > 0; kept = Math.floor(kept * 0.8)) {
+    earlier = earlier.map(({ role, content }) => ({ role, content: [...content].slice(-kept).join("") }));
+    if (fits([...earlier, ...question])) return { prompt: [...earlier, ...question], isShortened: true };
   }
+  return { prompt: question, isShortened: true };
+}
 
-  async reply(messages: Message[], temperature: number, { signal, report }: Task<ReplyProgress>): Promise<ReplyEnd> {
-    const { prompt, forgotten } = this.#fitPrompt(messages);
-    const unread = prompt.slice(this.#rewindToMatch(prompt));
-    const replyIds: number[] = [];
-    let firstTokenTime: number | undefined;
-
-    while (!signal.aborted) {
-      const { indices, values } = await this.#advance(unread.splice(0, PROMPT_STEP_TOKENS));
-      await yieldToMessages();
-      if (unread.length > 0) continue;
-      const id = indices[sample(values, temperature)]!;
-      if (this.#endIds.includes(id)) return { cause: "finished", forgotten };
-
-      firstTokenTime ??= performance.now();
-      const seconds = (performance.now() - firstTokenTime) / 1000;
-      const tokensPerSecond = replyIds.length > 0 ? replyIds.length / seconds : undefined;
-      replyIds.push(id);
-      report({ text: this.#decode(replyIds), tokens: replyIds.length, tokensPerSecond });
-      if (this.#cachedIds.length === CACHE_TOKENS) return { cause: "cache-full", forgotten };
-      unread.push(id);
+export async function reply(model: LanguageModel, messages: Message[], temperature: number, { signal, report }: Task<ReplyProgress>): Promise<ReplyEnd> {
+  const { prompt, isShortened } = fitPrompt(model, messages);
+  const [pieces, promptTokens] = [model.generate(prompt, { temperature, signal }), model.encode(prompt).length];
+  let [text, first] = ["", undefined as { time: number; tokens: number } | undefined];
+  try {
+    for (;;) {
+      const next = await pieces.next();
+      if (next.done) return { cause: next.value, isShortened };
+      const [time, tokens] = [performance.now(), model.position - promptTokens + 1];
+      report({ text: (text += next.value), tokens, tokensPerSecond: first && (1000 * (tokens - first.tokens)) / (time - first.time) });
+      first ??= { time, tokens };
     }
-    return { cause: "stopped", forgotten };
-  }
-
-  dispose(): void {
-    this.#model.dispose();
-  }
-
-  /** The prompt for the last message and as many whole exchanges before it as fit. */
-  #fitPrompt(messages: Message[]): { prompt: number[]; forgotten: number } {
-    const limit = CACHE_TOKENS - REPLY_TOKENS;
-    const encodeFrom = (first: number) =>
-      this.#tokenizer.encode(this.#render(messages.slice(first)), { add_special_tokens: false }).ids;
-    let forgotten = messages.length - 1;
-    let prompt = encodeFrom(forgotten);
-    if (prompt.length > limit) throw new Error(`That message is too long: ${prompt.length} tokens, where ${limit} fit.`);
-    for (; forgotten > 0; forgotten -= 2) {
-      const longer = encodeFrom(forgotten - 2);
-      if (longer.length > limit) break;
-      prompt = longer;
-    }
-    return { prompt, forgotten };
-  }
-
-  /** Keeps the cached tokens that the prompt starts with, short of its last, whose logits are needed. */
-  #rewindToMatch(prompt: number[]): number {
-    let shared = 0;
-    while (shared < prompt.length - 1 && this.#cachedIds[shared] === prompt[shared]) shared++;
-    this.#cachedIds.length = this.#model.position = shared;
-    return shared;
-  }
-
-  async #advance(ids: number[]) {
-    const candidates = await tidy(() => topk(this.#model.forward(ids), CANDIDATES));
-    this.#cachedIds.push(...ids);
-    return candidates;
-  }
-
-  /** A token can end in the middle of a character, which decodes as U+FFFD until the next token completes it. */
-  #decode(ids: number[]): string {
-    return this.#tokenizer.decode(ids, { skip_special_tokens: true }).replace(/\uFFFD+$/, "");
+  } catch (error) {
+    if (signal.aborted) return { cause: "stopped", isShortened };
+    throw error;
   }
 }

@@ -1,21 +1,24 @@
-import { byId, onButtonClick, swapControls } from "../lib/dom.ts";
-import { formatNumber, messageOf, plural } from "../lib/format.ts";
+import { byId, onButtonClick, reveal, showFailure, swapControls } from "../lib/dom.ts";
+import { formatNumber, plural } from "../lib/format.ts";
+import { startPage, stored } from "../lib/page.ts";
 import { connect } from "../lib/worker-calls.ts";
-import { SMOLLM2 } from "../loader/catalog.ts";
+import { CHAT_MODELS } from "../loader/catalog.ts";
 import { mountModelPanel } from "../loader/model-panel.ts";
 import type { ChatMethods } from "./chat.worker.ts";
 import type { Message, ReplyEnd, ReplyProgress } from "./conversation.ts";
 import { addBubble, clearTranscript, setStreaming } from "./transcript.ts";
 
-const call = connect<ChatMethods>(new Worker(new URL("./chat.worker.ts", import.meta.url), { type: "module" }));
+const call = connect<ChatMethods>(() => new Worker(new URL("./chat.worker.ts", import.meta.url), { type: "module" }));
 const input = byId<HTMLTextAreaElement>("message");
 const sendButton = byId<HTMLButtonElement>("send");
 const stopButton = byId("stop");
 const status = byId("status");
 const speed = byId("speed");
 const alert = byId("error");
+const temperature = byId<HTMLInputElement>("temperature");
 
-let history: Message[] = [];
+const savedHistory = stored<Message[]>("history");
+let history = savedHistory.get() ?? [];
 let replying: AbortController | undefined;
 
 function setReplying(controller: AbortController | undefined): void {
@@ -30,21 +33,23 @@ function showSpeed({ tokens, tokensPerSecond }: ReplyProgress): void {
   speed.textContent = plural(tokens, "token") + rate;
 }
 
-function notesOn({ cause, forgotten }: ReplyEnd): string[] {
+function notesOn({ cause, isShortened }: ReplyEnd): string[] {
   return [
     ...(cause === "stopped" ? ["Stopped."] : []),
-    ...(cause === "cache-full" ? ["The reply ran out of room."] : []),
-    ...(forgotten > 0 ? [`To make room, the model no longer sees the first ${plural(forgotten, "message")}.`] : []),
+    ...(cause === "length" ? ["The reply ran out of room."] : []),
+    ...(isShortened ? ["To make room, the model no longer sees the start of the conversation."] : []),
   ];
 }
 
 async function send(): Promise<void> {
   const question: Message = { role: "user", content: input.value.trim() };
-  if (!question.content || replying || sendButton.disabled) return;
+  if (sendButton.disabled) return reveal(byId("model-buttons"));
+  if (!question.content || replying) return;
   const answer: Message = { role: "assistant", content: "" };
-  const request = { messages: [...history, question], temperature: byId<HTMLInputElement>("temperature").valueAsNumber };
+  const request = { messages: [...history, question], temperature: temperature.valueAsNumber };
   const controller = new AbortController();
   setReplying(controller);
+  const conversation = history;
   const questionBubble = addBubble(question);
   const answerBubble = addBubble(answer);
   history.push(question, answer);
@@ -60,12 +65,14 @@ async function send(): Promise<void> {
   try {
     notesOn(await call("reply", request, { signal: controller.signal, onUpdate })).forEach(answerBubble.addNote);
   } catch (error) {
-    // Take the exchange back, so that the visitor can edit the message and send it again.
+    showFailure(alert, error);
+  }
+  // An exchange without an answer is taken back, so that the visitor can edit the message and send it again.
+  if (!answer.content && conversation === history) {
     history.splice(-2);
     questionBubble.remove();
     answerBubble.remove();
     input.value ||= question.content;
-    alert.textContent = messageOf(error);
   }
   if (!sendButton.disabled) status.textContent = "";
   setReplying(undefined);
@@ -94,9 +101,21 @@ byId("clear").addEventListener("click", () => {
   input.focus();
 });
 
-mountModelPanel(SMOLLM2, call, (ready) => {
+const showTemperature = () => (byId("temperature-value").textContent = temperature.valueAsNumber.toFixed(1));
+temperature.addEventListener("input", showTemperature);
+addEventListener("pagehide", () => {
+  const isUnanswered = history.at(-1)?.content === "";
+  if (isUnanswered) input.value ||= history.at(-2)!.content;
+  savedHistory.set(isUnanswered ? history.slice(0, -2) : history);
+});
+
+startPage();
+showTemperature();
+history.forEach(addBubble);
+mountModelPanel(CHAT_MODELS, { "": ["As published", 2], q16: ["q16, faster", 2.03], q8: ["q8, smaller", 1.125] }, call, (ready) => {
   if (!ready) replying?.abort();
   sendButton.disabled = !ready;
   status.textContent = ready ? "" : "Load the model to start.";
   speed.textContent = "";
+  if (ready) reveal(byId("composer"));
 });

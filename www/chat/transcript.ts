@@ -3,7 +3,8 @@ import { byId, element } from "../lib/dom.ts";
 import type { Message } from "./conversation.ts";
 
 const SPEAKERS = { user: "You", assistant: "Model" };
-const CODE_FENCE = /\n*```\w*\n*/;
+/** A fence has a line to itself, with the name of its language. */
+const CODE_FENCE = /\n*^ *```[^`\n]*$\n*/m;
 const transcript = byId("transcript");
 
 /** Follows the text as it grows, unless the visitor has scrolled up to read. */
@@ -14,11 +15,11 @@ function keepingAtEnd(change: () => void): void {
 }
 
 function paragraphsAndCode(text: string): HTMLElement[] {
-  return text.split(CODE_FENCE).flatMap((part, index) => (part ? [element(index % 2 ? "pre" : "p", {}, part)] : []));
+  return text.split(CODE_FENCE).flatMap((part, index) => (part ? [element(index % 2 ? "pre" : "p", { dir: "auto" }, part)] : []));
 }
 
 export function addBubble({ role, content }: Message) {
-  const body = element("div", { class: "body" }, ...paragraphsAndCode(content));
+  const body = element("div", { class: "body" }, ...(role === "user" ? [element("p", { dir: "auto" }, content)] : paragraphsAndCode(content)));
   const bubble = element("article", { class: `bubble ${role}` }, element("h2", { class: "eyebrow" }, SPEAKERS[role]), body);
   transcript.append(bubble);
   transcript.scrollTop = transcript.scrollHeight;

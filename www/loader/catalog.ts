@@ -1,19 +1,21 @@
-// The published checkpoints that the site runs.
+// The published checkpoints that the site offers.
 
 export interface PublishedModel {
-  repository: string;
-  weightBytes: number;
+  id: string;
+  label: string;
+  downloadBytes: number;
+  parameters: number;
 }
 
-export const SMOLLM2: PublishedModel = { repository: "HuggingFaceTB/SmolLM2-135M-Instruct", weightBytes: 269_060_552 };
-export const MINILM: PublishedModel = { repository: "sentence-transformers/all-MiniLM-L6-v2", weightBytes: 90_868_376 };
+export const CHAT_MODELS: PublishedModel[] = [
+  { id: "HuggingFaceTB/SmolLM2-135M-Instruct", label: "SmolLM2 135M", downloadBytes: 269e6, parameters: 134.5e6 },
+  { id: "HuggingFaceTB/SmolLM2-360M-Instruct", label: "SmolLM2 360M", downloadBytes: 724e6, parameters: 361.8e6 },
+];
 
-export const WEIGHTS_FILE = "model.safetensors";
-export const SETTINGS_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json"] as const;
-export const MODEL_FILES = [WEIGHTS_FILE, ...SETTINGS_FILES];
+export const SEARCH_MODELS: PublishedModel[] = [
+  { id: "sentence-transformers/all-MiniLM-L6-v2", label: "MiniLM, English only", downloadBytes: 91e6, parameters: 22.7e6 },
+  { id: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", label: "MiniLM, multilingual", downloadBytes: 480e6, parameters: 117.7e6 },
+];
 
 /** Set VITE_HUB_URL when building to download from a mirror. */
-const HUB_URL: string = import.meta.env.VITE_HUB_URL ?? "https://huggingface.co";
-
-export const modelPageUrl = (model: PublishedModel) => `${HUB_URL}/${model.repository}`;
-export const modelFileUrl = (model: PublishedModel, file: string) => `${modelPageUrl(model)}/resolve/main/${file}`;
+export const HUB_URL: string = import.meta.env.VITE_HUB_URL ?? "https://huggingface.co";

@@ -1,17 +1,17 @@
 // The page's half of partials/model-panel.html.
+import { deleteCachedModel, listCachedModels, type CachedModel } from "halfmat/models";
 import { chosenDevice, deviceSwitch, showChosenDevice } from "../lib/device-switch.ts";
-import { byId, facts, onFilesPicked } from "../lib/dom.ts";
-import { formatBytes, messageOf, plural } from "../lib/format.ts";
+import { byId, element, facts, onFilesPicked, reveal, showFailure } from "../lib/dom.ts";
+import { Notice } from "../lib/failure.ts";
+import { formatBytes, plural } from "../lib/format.ts";
 import type { Call } from "../lib/worker-calls.ts";
-import { MODEL_FILES, WEIGHTS_FILE, modelFileUrl, modelPageUrl, type PublishedModel } from "./catalog.ts";
+import type { PublishedModel } from "./catalog.ts";
+import { mountModelChoice, type WeightChoices } from "./model-choice.ts";
 import type { HostMethods, ModelState } from "./model-host.ts";
-import { deleteSaved, isSaved } from "./saved-files.ts";
 
 const loadButton = byId("load");
 const cancelButton = byId("cancel-load");
 const unloadButton = byId("unload");
-const forgetButton = byId("forget");
-const filesHint = byId("model-files-hint");
 const progress = byId<HTMLProgressElement>("load-progress");
 const progressText = byId("load-progress-text");
 const status = byId("load-status");
@@ -19,14 +19,15 @@ const alert = byId("load-error");
 
 type Phase = "empty" | "loading" | "ready";
 
-function showControls(phase: Phase, saved: boolean): void {
+function showControls(phase: Phase): void {
   const main = { empty: loadButton, loading: cancelButton, ready: unloadButton }[phase];
   const hadFocus = byId("model-buttons").contains(document.activeElement);
   for (const button of [loadButton, cancelButton, unloadButton]) button.hidden = button !== main;
-  byId("pick").hidden = filesHint.hidden = phase !== "empty";
-  forgetButton.hidden = phase !== "empty" || !saved;
+  byId("pick").hidden = byId("model-files-hint").hidden = byId("saved").hidden = phase !== "empty";
   progress.hidden = progressText.hidden = phase !== "loading";
-  if (hadFocus) main.focus();
+  // A change now would abandon the download.
+  byId<HTMLFieldSetElement>("model-settings").disabled = phase === "loading";
+  if (hadFocus) main.focus({ preventScroll: true });
 }
 
 function showState(state: ModelState | undefined): void {
@@ -37,6 +38,7 @@ function showState(state: ModelState | undefined): void {
   };
   byId("model-facts").replaceChildren(...facts(entries));
   byId("device-reason").textContent = loaded?.reason ?? "";
+  byId("device-details").hidden = !loaded;
   if (loaded) showChosenDevice(loaded.request.device);
 }
 
@@ -45,56 +47,78 @@ function showProgress({ loaded, total }: { loaded: number; total: number }): voi
   progressText.textContent = `${formatBytes(loaded)} of ${formatBytes(total)}`;
 }
 
+function describeOutcome(loaded: ModelState["loaded"]): string {
+  if (!loaded) return "Unloaded.";
+  const isUnsaved = typeof loaded.request.source === "string" && !loaded.cached;
+  return isUnsaved ? "Ready. The browser had no room to save the model, so your next visit will download it again." : "Ready.";
+}
+
 /** `onReadyChange(false)` comes before the model goes away, so that the page can cancel what it is doing. */
-export function mountModelPanel(model: PublishedModel, call: Call<HostMethods>, onReadyChange: (ready: boolean) => void) {
-  let files: File[] | undefined;
+export function mountModelPanel(models: PublishedModel[], weights: WeightChoices, call: Call<HostMethods>, onReadyChange: (ready: boolean) => void) {
+  let source: string | File[] = "";
   let phase: Phase = "empty";
   let latest: AbortController | undefined;
+  const choice = mountModelChoice(models, weights, ({ id }) => {
+    if (phase !== "ready") void showSaved();
+    else if (id === "weights") load(source);
+    else unload();
+  });
 
-  async function enter(next: Phase): Promise<void> {
-    phase = next;
-    onReadyChange(phase === "ready");
-    const saved = phase === "empty" && (await isSaved(modelFileUrl(model, WEIGHTS_FILE)));
-    loadButton.textContent = saved ? "Load saved copy" : `Download ${formatBytes(model.weightBytes)}`;
-    showControls(phase, saved);
+  function savedRow(saved: CachedModel): HTMLElement {
+    const name = `${saved.id.split("/").at(-1)} (${formatBytes(saved.bytes)}${saved.complete ? "" : ", partial"})`;
+    const button = element("button", { type: "button", class: "quiet", "aria-label": `Delete ${name}` }, "Delete");
+    button.addEventListener("click", async () => {
+      await deleteCachedModel(saved);
+      await showSaved();
+      status.textContent = "The saved copy is deleted.";
+    });
+    return element("li", {}, `Saved: ${name} `, button);
   }
 
-  /** Runs a change of model, which replaces any that is under way, then shows what the worker holds. */
-  async function change(during: string, after: string, action: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    latest?.abort();
-    const controller = (latest = new AbortController());
+  async function showSaved(): Promise<void> {
+    const [saved, size] = [await listCachedModels(), choice.published()?.downloadBytes];
+    const isSaved = saved.some(({ id, complete }) => complete && id === choice.id());
+    loadButton.textContent = isSaved ? "Load saved copy" : size ? `Download ${formatBytes(size)}` : "Download";
+    byId("saved").replaceChildren(...saved.map(savedRow));
+  }
+
+  function enter(next: Phase): void {
+    showControls((phase = next));
+    onReadyChange(phase === "ready");
+  }
+
+  /** Runs a change of model, then shows what the worker holds. */
+  async function change(during: string, action: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { signal } = (latest = new AbortController());
     alert.textContent = progressText.textContent = "";
     status.textContent = during;
     progress.removeAttribute("value");
-    void enter("loading");
-    const failure = await action(controller.signal).then(() => undefined, messageOf);
+    enter("loading");
+    reveal(progress);
+    const failure = await action(signal).catch((error: unknown) => error);
     const state = await call("state", undefined).catch(() => undefined);
-    if (controller !== latest) return;
+    await showSaved();
     showState(state);
-    await enter(state?.loaded ? "ready" : "empty");
-    if (failure === undefined) status.textContent = after;
-    else if (controller.signal.aborted) status.textContent = "Cancelled.";
-    else [status.textContent, alert.textContent] = ["", failure];
+    status.textContent = failure === undefined ? describeOutcome(state?.loaded) : signal.aborted ? "Cancelled." : "";
+    enter(state?.loaded ? "ready" : "empty");
+    if (failure !== undefined && !signal.aborted) showFailure(alert, failure);
   }
 
-  function load(from: File[] | undefined): void {
-    files = from;
-    const request = { device: chosenDevice(), files };
-    void change("Loading…", "Ready.", (signal) => call("load", request, { signal, onUpdate: showProgress }));
+  function load(from: string | File[]): void {
+    if (typeof from === "string" && !/^\w[\w.-]*\/\w[\w.-]*$/.test(from)) return showFailure(alert, new Notice(`Enter a model's name as the Hub has it, such as ${models[0]!.id}.`));
+    const request = { source: (source = from), device: chosenDevice(), dtype: choice.dtype() };
+    void change("Loading…", (signal) => call("load", request, { signal, onUpdate: showProgress }));
   }
 
-  loadButton.addEventListener("click", () => load(undefined));
+  function unload(): void {
+    void change("Unloading…", () => call("unload", undefined));
+  }
+
+  loadButton.addEventListener("click", () => load(choice.id()));
   onFilesPicked(byId("model-files"), load);
   cancelButton.addEventListener("click", () => latest?.abort());
-  unloadButton.addEventListener("click", () => change("Unloading…", "Unloaded.", () => call("unload", undefined)));
-  deviceSwitch.addEventListener("change", () => phase !== "empty" && load(files));
-  forgetButton.addEventListener("click", async () => {
-    await Promise.all(MODEL_FILES.map((name) => deleteSaved(modelFileUrl(model, name))));
-    await enter(phase);
-    status.textContent = "The saved copy is deleted.";
-  });
-
-  Object.assign(byId("model-link"), { href: modelPageUrl(model), textContent: model.repository.split("/")[1] });
-  filesHint.textContent = `A download is saved for your next visit. To use your own copy, pick ${MODEL_FILES.join(", ")}.`;
-  void enter("empty");
+  unloadButton.addEventListener("click", unload);
+  deviceSwitch.addEventListener("change", () => phase === "ready" && load(source));
+  enter("empty");
+  void showSaved();
 }

@@ -1,70 +1,57 @@
 // Ranks lines of text by the cosine of their embeddings with a query's.
-import type { Tokenizer } from "@huggingface/tokenizers";
-import { matmul, tensor, tidy } from "halfmat";
+import { matmul, normalize, tensor, tidy } from "halfmat";
+import type { EmbeddingModel } from "halfmat/models";
+import { Notice } from "../lib/failure.ts";
 import { yieldToMessages, type Task } from "../lib/worker-calls.ts";
-import type { Checkpoint } from "../loader/model-host.ts";
-import { Bert, type BertConfig } from "../models/bert.ts";
 
-/** Where sentence-transformers cuts this model's input. */
-const MAX_TOKENS = 256;
+const LINES_AT_ONCE = 32;
 
-interface Embedding {
-  values: Float32Array;
-  /** Whether only the start of the text was read. */
-  truncated: boolean;
-}
+/** How much of a text the model reads. All text that it has no tokens for looks alike to it. */
+export type Coverage = "all" | "start" | "some" | "none";
 
 export interface Match {
   line: string;
-  score: number;
-  truncated: boolean;
+  score?: number;
+  coverage: Coverage;
 }
 
-export class Ranker {
-  readonly #model: Bert;
-  readonly #tokenizer: Tokenizer;
-  /** The lines of the last search, so that a new query costs one embedding. */
-  readonly #known = new Map<string, Embedding>();
+export interface LineProgress {
+  read: number;
+  total: number;
+}
 
-  constructor({ config, tensors, tokenizer }: Checkpoint<BertConfig>) {
-    this.#model = new Bert(config, tensors);
-    this.#tokenizer = tokenizer;
+/** Each model's embeddings of the lines of its last search, so that a new query costs one embedding. */
+const remembered = new WeakMap<EmbeddingModel, Map<string, { values: Float32Array; coverage: Coverage }>>();
+
+function coverageOf({ tokenizer, maxTokens }: EmbeddingModel, text: string): Coverage {
+  const { ids } = tokenizer.encode(text, { add_special_tokens: false });
+  const known = ids.filter((id) => id !== tokenizer.model?.unk_token_id);
+  if (known.length < ids.length || ids.length === 0) return known.some((id) => /[\p{L}\p{N}]/u.test(tokenizer.id_to_token(id)!)) ? "some" : "none";
+  return tokenizer.encode(text).ids.length > maxTokens ? "start" : "all";
+}
+
+async function embed(model: EmbeddingModel, texts: string[], signal: AbortSignal): Promise<Float32Array> {
+  const embeddings = await model.embed(texts, { signal });
+  return tidy(() => normalize(embeddings).data()).finally(() => embeddings.dispose());
+}
+
+export async function rank(model: EmbeddingModel, query: string, lines: string[], { signal, report }: Task<LineProgress>) {
+  const [queryCoverage, width, wanted] = [coverageOf(model, query), model.dimensions, new Set(lines)];
+  if (queryCoverage === "none") throw new Notice("This model cannot read your query. The first model reads English; for other languages, choose the multilingual one.");
+  const known = new Map([...(remembered.get(model) ?? [])].filter(([line]) => wanted.has(line)));
+  remembered.set(model, known);
+  for (const unread = [...wanted].filter((line) => !known.has(line)); unread.length > 0; report({ read: known.size, total: wanted.size })) {
+    await yieldToMessages();
+    const batch = unread.splice(0, LINES_AT_ONCE);
+    const values = await embed(model, batch, signal);
+    batch.forEach((line, row) => known.set(line, { values: values.subarray(row * width, (row + 1) * width), coverage: coverageOf(model, line) }));
   }
 
-  /** Reports the share of lines read so far. */
-  async rank(query: string, lines: string[], task: Task<number>): Promise<{ matches: Match[]; queryTruncated: boolean }> {
-    const target = await this.#embed(query);
-    const embeddings = await this.#embedLines(lines, task);
-    const width = target.values.length;
-    const table = new Float32Array(lines.length * width);
-    embeddings.forEach(({ values }, row) => table.set(values, row * width));
-    const scores = await tidy(() => matmul(tensor(table, { shape: [lines.length, width] }), tensor(target.values)).data());
-    const matches = lines.map((line, row) => ({ line, score: scores[row]!, truncated: embeddings[row]!.truncated }));
-    return { matches: matches.sort((a, b) => b.score - a.score), queryTruncated: target.truncated };
-  }
-
-  dispose(): void {
-    this.#model.dispose();
-  }
-
-  async #embedLines(lines: string[], { signal, report }: Task<number>): Promise<Embedding[]> {
-    const wanted = new Set(lines);
-    for (const line of this.#known.keys()) if (!wanted.has(line)) this.#known.delete(line);
-    for (const line of wanted) {
-      if (this.#known.has(line)) continue;
-      await yieldToMessages();
-      signal.throwIfAborted();
-      this.#known.set(line, await this.#embed(line));
-      report(this.#known.size / wanted.size);
-    }
-    return lines.map((line) => this.#known.get(line)!);
-  }
-
-  async #embed(text: string): Promise<Embedding> {
-    const { ids } = this.#tokenizer.encode(text);
-    const truncated = ids.length > MAX_TOKENS;
-    // The last token, the separator, stays.
-    if (truncated) ids.splice(MAX_TOKENS - 1, ids.length - MAX_TOKENS);
-    return { values: await tidy(() => this.#model.embed(ids).data()), truncated };
-  }
+  const target = await embed(model, [query], signal);
+  const scores = await tidy(() => matmul(tensor(lines.map((line) => known.get(line)!.values)), tensor(target)).data());
+  const matches = lines.map((line, row): Match => {
+    const { coverage } = known.get(line)!;
+    return { line, coverage, score: coverage === "none" ? undefined : scores[row] };
+  });
+  return { matches: matches.sort((a, b) => (b.score ?? -2) - (a.score ?? -2)), queryCoverage };
 }

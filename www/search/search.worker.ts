@@ -1,18 +1,13 @@
+import { loadEmbeddingModel } from "halfmat/models";
 import { answerCalls, type Task } from "../lib/worker-calls.ts";
-import { MINILM } from "../loader/catalog.ts";
-import { hostModel, type Checkpoint } from "../loader/model-host.ts";
-import type { BertConfig } from "../models/bert.ts";
-import { Ranker } from "./ranker.ts";
+import { hostModel } from "../loader/model-host.ts";
+import { rank, type LineProgress } from "./ranker.ts";
 
-const host = hostModel({
-  published: MINILM,
-  chooseDtype: (info) => info.halfType,
-  create: (checkpoint: Checkpoint<BertConfig>) => new Ranker(checkpoint),
-});
+const host = hostModel(loadEmbeddingModel);
 
 const methods = {
   ...host.methods,
-  rank: ({ query, lines }: { query: string; lines: string[] }, task: Task<number>) => host.current().rank(query, lines, task),
+  rank: ({ query, lines }: { query: string; lines: string[] }, task: Task<LineProgress>) => rank(host.current(), query, lines, task),
 };
 
 export type SearchMethods = typeof methods;
