@@ -1,8 +1,8 @@
 // A histogram of magnitudes, one bar for each power of two, coloured by what float16 does there.
-import { finfo } from "halfmat";
+import { finfo } from "halfmat/cast";
 import { byId, element } from "../lib/dom.ts";
 import { formatCount, formatPercent, plural } from "../lib/format.ts";
-import { EXPONENT_BIAS, type Survey } from "./losses.ts";
+import { EXPONENT_BIAS, type Loss, type Survey } from "./losses.ts";
 
 /** A margin around float16's range. The two end bars also hold everything beyond them. */
 const [LOWEST, HIGHEST] = [-34, 21];
@@ -24,7 +24,7 @@ function toBins(exponentCounts: number[]) {
   return bins;
 }
 
-export function showHistogram(title: string, { size, exponentCounts }: Survey): void {
+export function showHistogram(title: string, { nan, infinite, losses, exponentCounts }: Survey): void {
   const bins = toBins(exponentCounts);
   const tallest = Math.max(1, ...bins.map(({ count }) => count));
   const columns = bins.map(({ exponent, count }) => {
@@ -34,12 +34,14 @@ export function showHistogram(title: string, { size, exponentCounts }: Survey): 
     if (exponent % TICK_EVERY === 0) column.append(element("span", {}, "2", element("sup", {}, String(exponent))));
     return column;
   });
-  const shareIn = (zone: string) =>
-    formatPercent(bins.reduce((sum, bin) => sum + (zoneOf(bin.exponent) === zone ? bin.count : 0), 0) / (size || 1));
+  const countIn = (zone?: string) => bins.reduce((sum, bin) => sum + (!zone || zoneOf(bin.exponent) === zone ? bin.count : 0), 0);
+  const [size, { size: all = 0, overflow = 0, underflow = 0 }] = [countIn(), losses.float16 ?? {} as Partial<Loss>];
+  const share = (count: number) => formatPercent(count / (size || 1));
 
   byId("histogram").replaceChildren(...columns);
   byId("histogram-title").textContent = title;
   byId("histogram-summary").textContent =
-    `Magnitudes of ${formatCount(size)} values, leaving out zeros, infinities and NaN. In float16, ` +
-    `${shareIn("subnormal")} are subnormal and ${shareIn("outside")} are out of range. bfloat16 has float32's range.`;
+    `Magnitudes of ${plural(size, "value")}, leaving out ${plural(all - size - nan - infinite, "zero")}, ` +
+    `${formatCount(infinite)} infinite and ${formatCount(nan)} NaN. In float16, ${share(countIn("subnormal"))} are subnormal ` +
+    `and ${share(overflow + underflow)} are out of range. bfloat16 has float32's range.`;
 }

@@ -1,20 +1,16 @@
 // The "One number" section.
-import { init, type FloatType } from "halfmat";
-import { byId, element, facts, onButtonClick, type Content } from "../lib/dom.ts";
-import { formatHex, formatNumber, formatPercent, messageOf } from "../lib/format.ts";
-import { encode, type Encoding } from "./encoding.ts";
+import { byId, element, facts, onButtonClick, showFailure, type Content } from "../lib/dom.ts";
+import { formatHex, formatNumber, formatPercent } from "../lib/format.ts";
+import { encode, type Encoding, type Format } from "./encoding.ts";
+import { readNumber } from "./typed-number.ts";
 
-const FORMATS: FloatType[] = ["float16", "bfloat16", "float32"];
+const FORMATS: Format[] = ["float16", "bfloat16", "float32", "float8_e4m3fn", "float8_e5m2"];
 const input = byId<HTMLInputElement>("number");
 const alert = byId("number-error");
 
 const formatInFull = (value: number) => (Object.is(value, -0) ? "-0" : String(value));
 
-function parseNumber(text: string): number | undefined {
-  const plain = text.trim().replaceAll("−", "-").replace(/inf(inity)?|∞/i, "Infinity");
-  if (/^nan$/i.test(plain)) return NaN;
-  return plain === "" || Number.isNaN(Number(plain)) ? undefined : Number(plain);
-}
+const formatError = (error: number) => (error !== 0 && Math.abs(error) < 1e-290 ? "under 1e-290" : formatNumber(error));
 
 function bitRow({ fields }: Encoding): HTMLElement {
   const label = Object.entries(fields).map(([field, digits]) => `${field} ${[...digits].join(" ")}`).join(", ");
@@ -24,13 +20,13 @@ function bitRow({ fields }: Encoding): HTMLElement {
   return element("div", { class: "bits", role: "img", "aria-label": label }, ...cells);
 }
 
-function formatCard(value: number, encoding: Encoding): HTMLElement {
-  const { format, bits, width, stored, outcome, error, below, above } = encoding;
+function formatCard(encoding: Encoding): HTMLElement {
+  const { format, bits, width, stored, outcome, error, relativeError, below, above } = encoding;
   const orNone = (neighbour: number | undefined) => (neighbour === undefined ? "none" : formatInFull(neighbour));
   const entries: Record<string, Content> = {
     Bits: formatHex(bits, width),
-    Error: formatNumber(error),
-    "Relative error": formatPercent(error === 0 ? 0 : Math.abs(error / value)),
+    Error: error === undefined ? "–" : formatError(error),
+    "Relative error": relativeError === undefined ? "–" : formatPercent(relativeError),
     "Next below": orNone(below),
     "Next above": orNone(above),
   };
@@ -45,30 +41,29 @@ function formatCard(value: number, encoding: Encoding): HTMLElement {
 }
 
 function show(): void {
-  const value = parseNumber(input.value);
+  const value = readNumber(input.value);
   input.setAttribute("aria-invalid", String(value === undefined));
   byId("formats").classList.toggle("stale", value === undefined);
   // An empty field, "-" and "1e" are on their way to being numbers.
-  const unfinished = /^[-+]?[\d.]*(e[-+]?)?$/i.test(input.value.trim());
-  alert.textContent = value === undefined && !unfinished ? "Enter a number such as 0.1, -3e5, Infinity or NaN." : "";
+  const unfinished = readNumber(`${input.value}1`) !== undefined;
+  byId("number-reading").textContent = value?.reading ? `Read as ${value.reading}.` : "";
+  alert.textContent = value === undefined && !unfinished ? "Enter a number such as 0.1, -3e5, 1/3, 2^-14, Infinity or NaN." : "";
   if (value === undefined) return;
 
   const encodings = FORMATS.map((format) => encode(value, format));
-  byId("formats").replaceChildren(...encodings.map((encoding) => formatCard(value, encoding)));
+  byId("formats").replaceChildren(...encodings.map(formatCard));
   byId("number-summary").textContent = encodings.map(({ format, stored }) => `${format}: ${formatInFull(stored)}`).join("; ");
 }
 
-export async function mountNumberView(): Promise<void> {
-  try {
-    await init({ device: "wasm", threads: 1 });
-  } catch (error) {
-    alert.textContent = messageOf(error);
-    return;
-  }
+export function mountNumberView(): void {
   input.addEventListener("input", show);
   onButtonClick(byId("examples"), (button) => {
     input.value = button.textContent;
     show();
   });
-  show();
+  try {
+    show();
+  } catch (error) {
+    showFailure(alert, error);
+  }
 }
