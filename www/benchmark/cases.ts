@@ -1,13 +1,23 @@
 // What the benchmark times.
-import { cast, matmul, tensor, tidy, type Device, type FloatType } from "halfmat";
+import { cast, matmul, tensor, tidy, type Device, type FloatType, type Read, type StoredType } from "halfmat";
 import { randomValues } from "../lib/random.ts";
+import { madeUpModel, PARAMETERS } from "./made-up-model.ts";
+
+export type Results = Float32Array | Uint16Array | Uint32Array;
+
+interface Prepared {
+  run(): Results | Promise<Results>;
+  dispose?(): void;
+}
 
 export interface Case {
   name: string;
   /** Values or floating-point operations in one run. */
   work: number;
+  /** How far the GPU's results may lie from the CPU's, as a share of the largest. */
+  tolerance: number;
   /** Makes the operands on the default device, and returns the call to time. */
-  prepare(device: Device): { run(): unknown; dispose?(): void };
+  prepare(device: Device): Prepared | Promise<Prepared>;
 }
 
 export interface Group {
@@ -23,25 +33,44 @@ function castCase(from: FloatType, to: FloatType): Case {
   return {
     name: `${from} → ${to}`,
     work: CAST_LENGTH,
+    tolerance: 0,
     prepare(device) {
       const input = cast(randomValues(CAST_LENGTH), from);
-      if (device === "webgpu") return { run: () => tidy(() => cast(tensor(input, { from }), to).bits()) };
+      if (device === "webgpu") return { run: () => tidy((): Read<Results> => cast(tensor(input, { from }), to)[to === "float32" ? "data" : "bits"]()) };
       return { run: () => cast(input, to, { from }) };
     },
   };
 }
 
-function productCase(m: number, k: number, n: number, dtype: FloatType): Case {
+function productCase(m: number, k: number, n: number, dtype: StoredType): Case {
   return {
     name: `${m} × ${k} × ${n}, ${dtype}`,
     work: 2 * m * k * n,
+    tolerance: 1e-3,
     prepare() {
       const input = randomValues(m * k);
-      const weights = tensor(randomValues(n * k), { shape: [n, k], dtype });
+      const weights = tensor(randomValues(n * k, 2), { shape: [n, k], dtype });
       return {
         run: () => tidy(() => matmul(tensor(input, { shape: [m, k] }), weights, { transposeB: true }).data()),
         dispose: () => weights.dispose(),
       };
+    },
+  };
+}
+
+function decodeCase(dtype: StoredType): Case {
+  return {
+    name: `Decode step, ${dtype}`,
+    work: PARAMETERS,
+    tolerance: 1e-2,
+    async prepare() {
+      const model = await madeUpModel(dtype);
+      tidy(() => void model.forward([1]));
+      const run = () => {
+        model.position = 1;
+        return tidy(() => model.forward([2]).data());
+      };
+      return { run, dispose: () => model.dispose() };
     },
   };
 }
@@ -65,8 +94,18 @@ export const GROUPS: Group[] = [
     cases: [
       productCase(1, 2048, 2048, "bfloat16"),
       productCase(1, 2048, 2048, "float16"),
+      productCase(1, 2048, 2048, "q16"),
+      productCase(1, 2048, 2048, "q8"),
       productCase(16, 768, 3072, "bfloat16"),
       productCase(256, 768, 768, "bfloat16"),
+      productCase(256, 768, 768, "q16"),
+      productCase(256, 768, 768, "q8"),
     ],
+  },
+  {
+    title: "Language model",
+    detail: "One token through a made-up model with the shape of SmolLM2 135M.",
+    unit: "G weights/s",
+    cases: [decodeCase("bfloat16"), decodeCase("q8")],
   },
 ];

@@ -1,11 +1,13 @@
 import type { Device } from "halfmat";
-import { byId, copyText, element, swapControls } from "../lib/dom.ts";
-import { messageOf } from "../lib/format.ts";
+import { byId, copyText, element, showFailure, swapControls } from "../lib/dom.ts";
+import { describeFailure } from "../lib/failure.ts";
+import { plural } from "../lib/format.ts";
+import { startPage } from "../lib/page.ts";
 import { connect } from "../lib/worker-calls.ts";
 import type { BenchmarkMethods, Timing } from "./benchmark.worker.ts";
 import { DEVICE_NAMES, toCharts, toMarkdown } from "./results.ts";
 
-const call = connect<BenchmarkMethods>(new Worker(new URL("./benchmark.worker.ts", import.meta.url), { type: "module" }));
+const call = connect<BenchmarkMethods>(() => new Worker(new URL("./benchmark.worker.ts", import.meta.url), { type: "module" }));
 const runButton = byId("run");
 const stopButton = byId("stop");
 const status = byId("status");
@@ -13,16 +15,19 @@ const status = byId("status");
 let running: AbortController | undefined;
 let devices: string[] = [];
 let timings: Timing[] = [];
+let outcome = "";
+
+const markdown = () => toMarkdown([...devices, outcome], timings);
 
 function show(): void {
   byId("charts").replaceChildren(...toCharts(timings));
-  byId("report-text").textContent = toMarkdown(devices, timings);
-  byId("report").hidden = byId<HTMLButtonElement>("copy").disabled = timings.length === 0;
+  byId("report-text").textContent = markdown();
+  byId("report").hidden = byId<HTMLButtonElement>("copy").disabled = devices.length === 0;
 }
 
-function addDevice(device: Device, description: string): void {
-  const line = `${DEVICE_NAMES[device]}: ${description}`;
-  devices.push(line);
+function addDevice(device: Device, summary: string, detail = ""): void {
+  const line = `${DEVICE_NAMES[device]}: ${summary}`;
+  devices.push(`${line}. ${detail}`);
   byId("devices").append(element("li", { class: device }, line));
 }
 
@@ -34,9 +39,11 @@ function addTiming(timing: Timing): void {
 async function measure(device: Device, signal: AbortSignal): Promise<void> {
   status.textContent = `Timing the ${DEVICE_NAMES[device]}…`;
   try {
-    addDevice(device, await call("describe", device));
+    const { summary, detail } = await call("describe", device);
+    addDevice(device, summary, detail);
   } catch (error) {
-    return addDevice(device, `not available. ${messageOf(error)}`);
+    if (device === "wasm") throw error;
+    return addDevice(device, "not available", describeFailure(error).detail);
   }
   await call("measure", device, { signal, onUpdate: addTiming });
 }
@@ -45,22 +52,27 @@ async function run(): Promise<void> {
   const { signal } = (running = new AbortController());
   devices = [];
   timings = [];
+  outcome = "A partial run: it was still going.";
   byId("devices").textContent = byId("error").textContent = "";
   show();
   swapControls(runButton, stopButton);
   try {
     await measure("wasm", signal);
     await measure("webgpu", signal);
-    status.textContent = "Finished.";
+    const failures = timings.filter(({ failure }) => failure).length;
+    const verdict = timings.some(({ device }) => device === "webgpu") ? " The GPU's results match the CPU's." : "";
+    outcome = failures > 0 ? `Finished, with ${plural(failures, "failure")}. The results as text say why.` : `Finished.${verdict}`;
   } catch (error) {
-    status.textContent = "Stopped.";
-    if (!signal.aborted) byId("error").textContent = messageOf(error);
+    outcome = `${signal.aborted ? "Stopped" : "Failed"}, so the run is partial.`;
+    if (!signal.aborted) showFailure(byId("error"), error);
   }
+  status.textContent = outcome;
   show();
   swapControls(stopButton, runButton);
 }
 
+startPage();
 runButton.addEventListener("click", run);
 stopButton.addEventListener("click", () => running?.abort());
-byId("copy").addEventListener("click", () => copyText(toMarkdown(devices, timings), status));
+byId("copy").addEventListener("click", () => copyText(markdown(), status));
 show();

@@ -9,7 +9,7 @@ export const DEVICE_NAMES: Record<Device, string> = { wasm: "CPU", webgpu: "GPU"
 
 /** A case's timings, each with its rate in billions a second. */
 function resultsOf({ name, work }: Case, timings: Timing[]) {
-  return timings.filter((timing) => timing.name === name).map((timing) => ({ ...timing, rate: work / timing.milliseconds / 1e6 }));
+  return timings.filter((timing) => timing.name === name).map((timing) => ({ ...timing, rate: work / (timing.milliseconds ?? Infinity) / 1e6 }));
 }
 
 function chart({ title, detail, unit, cases }: Group, timings: Timing[]): HTMLElement {
@@ -17,8 +17,8 @@ function chart({ title, detail, unit, cases }: Group, timings: Timing[]): HTMLEl
   const row = (label: string, share: number, value: string, attributes = {}) =>
     element("li", attributes, element("span", { class: "label" }, label), bar(share), element("span", { class: "value" }, value));
   const sections = cases.map((each) => {
-    const rows = resultsOf(each, timings).map(({ device, rate }) =>
-      row(DEVICE_NAMES[device], rate / fastest, formatNumber(rate), { class: device }),
+    const rows = resultsOf(each, timings).map(({ device, rate, failure }) =>
+      row(DEVICE_NAMES[device], rate / fastest || 0, failure ? "failed" : formatNumber(rate), { class: device }),
     );
     const list = element("ul", { class: "bars" }, ...(rows.length > 0 ? rows : [row("", 0, "–", { "aria-hidden": "true" })]));
     return element("div", {}, element("h3", { class: "case" }, each.name), list);
@@ -29,12 +29,12 @@ function chart({ title, detail, unit, cases }: Group, timings: Timing[]): HTMLEl
 
 export const toCharts = (timings: Timing[]) => GROUPS.map((group) => chart(group, timings));
 
-export function toMarkdown(devices: string[], timings: Timing[]): string {
+export function toMarkdown(facts: string[], timings: Timing[]): string {
   const rows = GROUPS.flatMap(({ unit, cases }) =>
-    cases.flatMap((each) => resultsOf(each, timings)).map(({ name, device, milliseconds, rate }) =>
-      `| ${name} | ${DEVICE_NAMES[device]} | ${formatNumber(milliseconds)} ms | ${formatNumber(rate)} ${unit} |`,
+    cases.flatMap((each) => resultsOf(each, timings)).map(({ name, device, milliseconds, rate, failure }) =>
+      `| ${name} | ${DEVICE_NAMES[device]} | ${milliseconds ? `${formatNumber(milliseconds)} ms | ${formatNumber(rate)} ${unit}` : `failed | ${failure}`} |`,
     ),
   );
-  const notes = [navigator.userAgent, ...devices].map((note) => `- ${note}`);
+  const notes = [navigator.userAgent, ...facts].map((note) => `- ${note}`);
   return ["halfmat benchmark", "", ...notes, "", "| Case | Device | Time | Rate |", "|---|---|---|---|", ...rows].join("\n");
 }
