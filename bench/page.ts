@@ -6,10 +6,11 @@ import { functions } from "./suites/functions.ts";
 import { layers } from "./suites/layers.ts";
 import { models } from "./suites/models.ts";
 import { bfloat16, corners, float16, quantized } from "./suites/products.ts";
+import { search } from "./suites/search.ts";
 import { host, webgpu } from "./suites/webgpu.ts";
 import { type Case, measure, type Row, type Settings } from "./timing.ts";
 
-const SUITES: Record<string, (settings: Settings) => Case[]> = { bfloat16, float16, quantized, corners, casts, layers, models, functions, host, webgpu };
+const SUITES: Record<string, (settings: Settings) => Case[]> = { bfloat16, float16, quantized, corners, casts, layers, models, search, functions, host, webgpu };
 let queue: Case[] = [];
 
 export async function begin(suite: string, settings: Settings): Promise<void> {

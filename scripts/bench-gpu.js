@@ -1,8 +1,13 @@
-// Builds the native GPU benchmark as one executable, and runs it.
+// Runs the package on the GPU beside the CPU, and then the native benchmark of single kernels.
 import { copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { root, run } from "./lib/shell.js";
 import { ensureRust } from "./lib/tools.js";
+
+run(process.execPath, ["scripts/build.js"]);
+const { build } = await import("esbuild");
+await build({ absWorkingDir: root, entryPoints: ["bench/devices.ts"], bundle: true, format: "esm", packages: "external", tsconfigRaw: "{}", outfile: "scripts/dist/devices.js" });
+run(process.execPath, ["scripts/dist/devices.js"]);
 
 ensureRust();
 run("cargo", ["build", "--locked", "--release", "--example", "gpu-bench"]);

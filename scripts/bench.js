@@ -39,8 +39,9 @@ async function prepare() {
   ensureBrowsers();
   ensureNodeModules(join(root, "bench"));
   const { build } = await import("esbuild");
+  const alias = { "halfmat/models": join(root, "dist/models.js") };
   const external = ["halfmat", "/bench/*", "fs", "os", "path", "perf_hooks", "worker_threads"];
-  await build({ absWorkingDir: root, entryPoints: ["bench/page.ts", "bench/startup.ts"], bundle: true, format: "esm", outdir: "bench/dist", external });
+  await build({ absWorkingDir: root, entryPoints: ["bench/page.ts", "bench/startup.ts"], bundle: true, format: "esm", outdir: "bench/dist", external, alias, tsconfigRaw: "{}" });
   for (const [name, features] of [["simd", "+simd128"], ["relaxed", "+simd128,+relaxed-simd"]]) {
     const flags = ["--edition=2024", "-O", "--target=wasm32-unknown-unknown", "--crate-type=cdylib", "-Cllvm-args=--disable-lsr"];
     run("rustc", [...flags, `-Ctarget-feature=${features}`, "bench/ceilings.rs", "-o", `bench/dist/ceilings-${name}.wasm`]);
