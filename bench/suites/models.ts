@@ -61,12 +61,12 @@ function miniLM(group: string, name: string, lengths: number[]): Case {
   return { group, name, contenders, check };
 }
 
-async function llamaCpp(threads: number, nextPrompt: () => string, tokens: number): Promise<Contender> {
+async function llamaCpp(threads: number, nextPrompt: () => string, tokens: number, isFresh: boolean): Promise<Contender> {
   const wllama = new Wllama({ default: "/bench/node_modules/@wllama/wllama/esm/wasm/wllama.wasm" }, { suppressNativeLog: true });
   // Its build for engines without promise integration comes from a CDN.
   wllama.setCompat(null);
   await wllama.loadModel([await ggufOf(SMOLLM2.href)], { n_threads: threads, n_ctx: 1024, n_gpu_layers: 0 });
-  const run = async () => (await wllama.createCompletion({ prompt: nextPrompt(), max_tokens: tokens, temperature: 0 })).choices[0].text;
+  const run = async () => (await wllama.createCompletion({ prompt: nextPrompt(), max_tokens: tokens, temperature: 0, ...{ cache_prompt: !isFresh } })).choices[0].text;
   return { name: "wllama Q8_0", role: "peer", league: "8-bit", run, dispose: () => wllama.exit() };
 }
 
@@ -79,7 +79,7 @@ function smolLM2(group: string, words: number, tokens: number, isFresh: boolean,
       const run = async () => (await Array.fromAsync(model.generate(nextPrompt(), { maxNewTokens: tokens, temperature: 0 }))).join("");
       return { name: dtype, role: "ours", league: leagueOf(dtype), run, dispose: () => model.dispose() };
     }));
-    return peers && "Suspending" in WebAssembly ? [...ours, await llamaCpp(threads, prompts(), tokens)] : ours;
+    return peers && "Suspending" in WebAssembly ? [...ours, await llamaCpp(threads, prompts(), tokens, isFresh)] : ours;
   }
   function check(result: unknown, { name: who }: Contender): void {
     const reply = String(result).trim().split(" ");
