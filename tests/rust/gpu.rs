@@ -117,8 +117,8 @@ tests! {
         let (x, own) = (sample(&[4], FloatType::Float32, &device), device.gpu().unwrap().device());
         let scope = own.push_error_scope(wgpu::ErrorFilter::Validation);
         let (usage, size) = (wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::STORAGE, 4);
-        own.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-        assert_eq!(x.add(&x, Target::default()).unwrap().to_vec::<f32>().await.unwrap().len(), 4);
+        _ = own.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        assert_eq!(x.add(&x).unwrap().to_vec::<f32>().await.unwrap().len(), 4);
         assert!(scope.pop().await.is_some());
     }
 
