@@ -13,8 +13,8 @@ export const CHAT_MODELS: PublishedModel[] = [
 ];
 
 export const SEARCH_MODELS: PublishedModel[] = [
-  { id: "sentence-transformers/all-MiniLM-L6-v2", label: "MiniLM, English only", downloadBytes: 91e6, parameters: 22.7e6 },
-  { id: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", label: "MiniLM, multilingual", downloadBytes: 480e6, parameters: 117.7e6 },
+  { id: "sentence-transformers/all-MiniLM-L6-v2", label: "English MiniLM", downloadBytes: 91e6, parameters: 22.7e6 },
+  { id: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", label: "Multilingual MiniLM", downloadBytes: 480e6, parameters: 117.7e6 },
 ];
 
 /** Set VITE_HUB_URL when building to download from a mirror. */
