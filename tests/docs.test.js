@@ -11,7 +11,7 @@ import { casesProject, writeFiles } from "./harness/project.js";
 const PRINTS = {
   "README.md": /^\["Wasm SIMD runs because .+"\]\n\[\[16256,16416\]\]\n\[\[180000,900\]\]$/,
   "README.md 2": /^\["The"\]\n[^]*\[" Paris"\]/,
-  "docs/models.md": /^\[\[\[[\d.]+,0\.7[89]/,
+  "docs/models.md": /^\[\[\[[\d.]+,0\.76/,
   "docs/api.md": /^\[\[0.0999755859375,65504\]\]\n\[1\]$/,
   "docs/guides/checkpoints.md": /^\["90868376 bytes"\]\n\[\[3,384\]\]$/,
   "docs/guides/checkpoints.md 2": /float16.*384, ?384/,

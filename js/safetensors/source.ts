@@ -77,8 +77,9 @@ export async function open(source: FileSource, signal?: AbortSignal): Promise<Op
     if (files && (scheme ?? "file") === "file") return fromFile(files, scheme ? new URL(address) : address);
     return fromResponse(await fetch(source, { signal }));
   }
-  if (kind === "Response" || source instanceof Response) return fromResponse(source as Response);
+  // First, since Jest's jsdom has neither of the other two classes.
   if (kind === "File" || kind === "Blob" || source instanceof Blob) return fromBlob(source as Blob);
+  if (kind === "Response" || source instanceof Response) return fromResponse(source as Response);
   if (kind === "ReadableStream" || source instanceof ReadableStream) return fromStream(source as ReadableStream);
   invalid("source", source, "pass an address, a Response, a Blob, bytes or a ReadableStream");
 }

@@ -15,7 +15,7 @@ test("halfmat runs", async () => {
 });`;
 
 /** The line from docs/guides/testing.md. */
-const JEST_SETUP = `import { TextDecoder, TextEncoder } from "node:util"; Object.assign(globalThis, { TextDecoder, TextEncoder });`;
+const JEST_SETUP = `import { Blob } from "node:buffer"; import { TextDecoder, TextEncoder } from "node:util"; Object.assign(globalThis, { Blob, TextDecoder, TextEncoder });`;
 
 const project = emptyProject({ "halfmat.test.js": CASE, "setup.js": JEST_SETUP });
 for (const file of ["package.json", "package-lock.json"]) cpSync(new URL(file, import.meta.url), join(project, file));
