@@ -95,7 +95,7 @@ fn run(group: u32, thread: u32) {
     total = merge(total, Total(total.value.yxwz, total.extra.yxwz));
     // A product's width is always 1.
     if (WIDTH > 1u) {
-        let both = combine_runs(thread, WIDTH, F(total.value.x, total.extra.x, 0.0, 0.0), EXTREME == 1u);
+        let both = combine_in_tree(thread, WIDTH, F(total.value.x, total.extra.x, 0.0, 0.0), EXTREME == 1u);
         total = Total(both.xxxx, both.yyyy);
     }
     if (is_live && thread % WIDTH == 0u) {

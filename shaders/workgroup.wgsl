@@ -33,12 +33,7 @@ fn combine(a: F, b: F, is_maximum: bool) -> F { return select(a + b, from_order_
 #endif
 
 // Every run of `width` invocations gets the maximum of its values, which passes NaN on, or else their sum.
-fn combine_runs(thread: u32, width: u32, value: F, is_maximum: bool) -> F {
-    #if SUBGROUPS
-        if (width == THREADS) {
-            return combine_subgroups(thread, value, is_maximum);
-        }
-    #endif
+fn combine_in_tree(thread: u32, width: u32, value: F, is_maximum: bool) -> F {
     workgroupBarrier();
     partials[thread] = value;
     for (var reach = width / 2u; reach > 0u; reach /= 2u) {
@@ -49,6 +44,16 @@ fn combine_runs(thread: u32, width: u32, value: F, is_maximum: bool) -> F {
     }
     workgroupBarrier();
     return partials[thread - thread % width];
+}
+
+// The same with fewer barriers, where there are subgroups. Their sums add up in a chain, which rounds a little more.
+fn combine_runs(thread: u32, width: u32, value: F, is_maximum: bool) -> F {
+    #if SUBGROUPS
+        if (width == THREADS) {
+            return combine_subgroups(thread, value, is_maximum);
+        }
+    #endif
+    return combine_in_tree(thread, width, value, is_maximum);
 }
 
 fn sum_all(thread: u32, value: F) -> F { return combine_runs(thread, THREADS, value, false); }
