@@ -42,7 +42,7 @@ test("the README's example runs", (t) => t.diagnostic(runReadmeExample(project))
 
 test("publint finds nothing", () => assert.match(tool("publint", "run", pack().tarball, "--strict"), /All good/));
 
-test("are-the-types-wrong finds nothing", () => assert.match(tool("attw", pack().tarball, "--profile", "esm-only", "--no-color"), /node16 \(from ESM\).*ESM/));
+test("are-the-types-wrong finds nothing", () => assert.match(tool("attw", pack().tarball, "--profile", "esm-only", "--no-color"), /"halfmat\/models"\s+│ 🟢 \(ESM\)/));
 
 const TYPE_LIBRARIES = {
   "without Float16Array, for a bundler": { files: ["consumer.ts"], lib: ["es2022", "dom"], types: [], module: "preserve" },

@@ -10,6 +10,7 @@ export interface ModelFiles {
   finish?(): Promise<boolean>;
 }
 
+/** @internal */
 export const nodeFiles = (): typeof import("node:fs") | undefined => globalThis.process?.getBuiltinModule?.("fs");
 
 /** Takes each part only when it is asked for, so that a file never piles up in memory. */
@@ -36,6 +37,7 @@ export function pickedFiles(files: readonly File[]): ModelFiles {
   };
 }
 
+/** @internal */
 export function folderFiles(fs: typeof import("node:fs"), folder: string | URL): ModelFiles {
   if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) refuse("load-failed", `${folder} is no folder; pass a Hub id or the folder that has config.json`);
   const root = fs.realpathSync(folder);
