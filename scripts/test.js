@@ -7,10 +7,10 @@ import { ensureBrowsers, ensureNodeModules, ensureRust, lavapipe } from "./lib/t
 /** @param {string} program @param {...string} args */
 const npx = (program, ...args) => run(join(root, "node_modules/.bin", program), args);
 
-/** One file at a time: each starts browsers of its own. @param {string} folder */
-function nodeTests(folder) {
+/** Each file starts browsers of its own, so by default they run one at a time. @param {string} folder */
+function nodeTests(folder, concurrency = 1) {
   const files = readdirSync(join(root, folder)).filter((name) => name.endsWith(".test.js"));
-  run("node", ["--test", "--test-concurrency=1", "--test-reporter=spec", ...files.map((name) => join(folder, name))]);
+  run("node", ["--test", `--test-concurrency=${concurrency}`, "--test-reporter=spec", ...files.map((name) => join(folder, name))]);
 }
 
 /** @type {Record<string, () => void>} */
@@ -31,7 +31,7 @@ const STAGES = {
     for (const browser of ["--firefox", "--chrome"]) run("wasm-pack", ["test", "--headless", browser, "--mode=no-install", "--test", "rust"], { env: lavapipe() });
   },
   package: () => nodeTests("tests"),
-  site: () => nodeTests("tests/site"),
+  site: () => nodeTests("tests/site", 2),
   hosts: () => nodeTests("tests/hosts"),
 };
 

@@ -35,9 +35,9 @@ export async function sharedBindings(builds) {
   const invokers = new Set(all.flatMap(({ invokers }) => invokers).filter((text) => !base.invokers.includes(text)));
   const script = `${base.script}
     ${[...invokers].join("\n")}
-    export function imports(build, memory = {}) {
-      const all = __wbg_get_imports(memory);
-      Object.assign(Object.values(all)[0], { ${differences.join(",\n")} }[build]);
+    export function imports(build, memory) {
+      const all = __wbg_get_imports({});
+      Object.assign(Object.values(all)[0], { ${differences.join(",\n")} }[build], { memory });
       return all;
     }`;
   return { script, types: readFileSync(join(builds[0][1], "halfmat.d.ts"), "utf8") + TYPES };

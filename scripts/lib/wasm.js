@@ -63,7 +63,7 @@ function buildVariant(name, folder) {
   const bound = join(target, "bindings", name);
   run("wasm-bindgen", ["--target=web", "--omit-default-module-path", "--out-dir", bound, join(target, TARGET, profile, "halfmat.wasm")]);
   const features = [...FEATURES, ...(relaxed ? ["relaxed-simd"] : []), ...(threads ? ["threads"] : [])];
-  const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers"];
+  const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers", "--strip-target-features"];
   const output = join(folder, `halfmat-${name}.wasm`);
   for (const file of ["halfmat.js", "halfmat_bg.wasm"].map((file) => join(bound, file))) {
     writeFileSync(file, shortenHashes(readFileSync(file, "latin1")), "latin1");

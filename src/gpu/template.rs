@@ -14,14 +14,22 @@ use std::fmt::{Display, Write};
 
 pub type Constants<'a> = [(&'a str, usize)];
 
-/// Copies `text` without comment lines, Rust's attributes, indentation or blank lines, and returns the copy's length.
+const fn needs_no_space(before: u8, after: u8) -> bool {
+    matches!(before, b',' | b':' | b';' | b'=' | b'*' | b'+' | b'&' | b'|')
+        || (before != b'>' && matches!(after, b'=' | b'*' | b'+' | b'&' | b'|'))
+}
+
+/// Copies `text` without comment lines, Rust's attributes, indentation, blank lines or some spaces, and returns the copy's length.
 pub const fn strip(text: &[u8], copy: &mut [u8]) -> usize {
     let (mut from, mut to, mut at_start, mut in_comment) = (0, 0, true, false);
+    let mut in_directive = false;
     while from < text.len() {
         let byte = text[from];
         in_comment =
             (in_comment || (at_start && (byte == b'/' || (byte == b'#' && text[from + 1] == b'[')))) && byte != b'\n';
-        if !(in_comment || (at_start && byte.is_ascii_whitespace())) {
+        in_directive = if at_start { byte == b'#' } else { in_directive };
+        let is_spare = byte == b' ' && !at_start && !in_directive && needs_no_space(text[from - 1], text[from + 1]);
+        if !(in_comment || is_spare || (at_start && byte.is_ascii_whitespace())) {
             if to < copy.len() {
                 copy[to] = byte;
             }
