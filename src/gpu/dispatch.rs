@@ -47,7 +47,7 @@ macro_rules! parameters {
         $crate::gpu::dispatch::Parameters {
             values: &[$({ $(let $name = $value;)? $name }),*],
             declaration: if cfg!(debug_assertions) {
-                concat!("struct Parameters {\ncall: Call,\n", $(stringify!($name), ": u32,\n",)* "}")
+                concat!("struct Parameters {\ncall:Call,\n", $(stringify!($name), ":u32,\n",)* "}")
             } else {
                 ""
             },
