@@ -6,8 +6,8 @@ import { ensureRust } from "./lib/tools.js";
 
 run(process.execPath, ["scripts/build.js"]);
 const { build } = await import("esbuild");
-await build({ absWorkingDir: root, entryPoints: ["bench/devices.ts"], bundle: true, format: "esm", packages: "external", tsconfigRaw: "{}", outfile: "scripts/dist/devices.js" });
-run(process.execPath, ["scripts/dist/devices.js"]);
+await build({ absWorkingDir: root, entryPoints: ["bench/devices.ts"], bundle: true, format: "esm", packages: "external", tsconfigRaw: "{}", outfile: "target/devices.js" });
+run(process.execPath, ["target/devices.js"]);
 
 ensureRust();
 run("cargo", ["build", "--locked", "--release", "--example", "gpu-bench"]);
