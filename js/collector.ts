@@ -1,14 +1,15 @@
 // The garbage collector cannot see a tensor's bytes, so forgotten tensors give it no reason to run. It does count
-// array buffers. So whenever the tensors' total grows, a buffer of the growth's size stands in for it until the next
-// full collection. Nothing touches that buffer, so it takes addresses but no memory.
+// array buffers. So whenever the tensors' total grows, a buffer stands in for the growth until the next full
+// collection. Nothing touches this ballast, so it takes addresses but no memory.
 
 const LEAST_GROWTH = 16 << 20;
-const MOST_BALLAST = 256 << 20;
+const MOST_BALLAST = 1 << 30;
 
 let reported = 0;
 
-/** A registered object survives the minor collections, which would free it without finding any tensor. */
-let untilFullCollection: FinalizationRegistry<void> | undefined;
+/** An engine that holds gigabytes waits for gigabytes more, so each buffer is twice the last until one is collected. */
+let lastSize = 0;
+let registry: FinalizationRegistry<void> | undefined;
 
 export function promptCollector(liveBytes: number): void {
   const growth = liveBytes - reported;
@@ -16,7 +17,11 @@ export function promptCollector(liveBytes: number): void {
   reported = liveBytes;
   if (growth <= 0) return;
   try {
-    (untilFullCollection ??= new FinalizationRegistry(() => {})).register(new ArrayBuffer(Math.min(growth, MOST_BALLAST)));
+    const ballast = new ArrayBuffer((lastSize = Math.min(Math.max(2 * lastSize, growth), MOST_BALLAST)));
+    (registry ??= new FinalizationRegistry(() => (lastSize = 0))).register(ballast);
+    // A minor collection finds no older tensor, so it must not free the ballast. It never frees the hidden class
+    // that an engine makes for a new prototype, and that class holds on to the prototype.
+    Object.setPrototypeOf({}, ballast);
   } catch {
     // An engine collects all that it can before it refuses an allocation, which serves as well.
   }
