@@ -1,4 +1,5 @@
 // Replacements for those of wgpu's calls into JavaScript that fail on some hosts. Each can go once wgpu is mended.
+// scripts/lib/bindings.js must spare their names when it shortens the others.
 
 type Import = (...args: never[]) => unknown;
 

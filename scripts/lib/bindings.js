@@ -5,8 +5,24 @@ import { join } from "node:path";
 const TYPES = `export function imports(build: string, memory?: WebAssembly.Memory): WebAssembly.Imports;
 export function attach(instance: WebAssembly.Instance, module: WebAssembly.Module): { memory: WebAssembly.Memory; __stack_pointer: WebAssembly.Global };`;
 
-/** Zeroes most of the hash in each import's name, since gzip cannot shrink it. Lengths stay. @param {string} text */
-export const shortenHashes = (text) => text.replace(/(?<=__wbg_\w{1,80}?_)[\da-f]{12}(?=[\da-f]{4})/g, "0".repeat(12));
+/** js/startup/wgpu-fixes.ts finds these by name. */
+const NAMED_IMPORTS = /^__wbg_(requestDevice|Window|values)_/;
+
+/** @type {Map<string, string>} */
+const originalNames = new Map();
+
+/**
+ * Leaves of each import's name only the end of its hash, which saves 2 kB gzipped. Padding keeps its length, so that
+ * the same replacement suits the module's bytes and its script.
+ * @param {string} text
+ */
+export const shortenImportNames = (text) =>
+  text.replace(/__wbg_\w{1,80}?_[\da-f]{16}/g, (name) => {
+    const short = NAMED_IMPORTS.test(name) ? name : name.slice(-4).padStart(name.length, "_");
+    if ((originalNames.get(short) ?? name) !== name) throw new Error(`${name} and ${originalNames.get(short)} would share a name; keep more of the hash.`);
+    originalNames.set(short, name);
+    return short;
+  });
 
 /** A build's script, and by name the functions that its module imports and that call its closures. @param {string} folder */
 async function readBindings(folder) {
