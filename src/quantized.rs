@@ -40,10 +40,10 @@ impl QuantizedType {
         }
     }
 
-    /// The largest integer.
+    /// The largest integer. That of `Q16` is the largest that splits into two signed bytes.
     pub(crate) const fn max(self) -> f32 {
         match self {
-            Self::Q16 => 32767.0,
+            Self::Q16 => 32639.0,
             Self::Q8 => 127.0,
         }
     }

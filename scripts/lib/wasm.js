@@ -18,10 +18,10 @@ const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int",
 
 export const BUILDS = ["simd", "relaxed", "simd-threads", "relaxed-threads", "cast"];
 
-/** Any relaxed instruction but the kernels' multiply-add would break `deterministic`. @param {string} file */
+/** Any relaxed instruction but the kernels' multiply-add and probed dot product would break `deterministic`. @param {string} file */
 function checkRelaxedInstructions(file) {
   const text = execFileSync("wasm-dis", ["--all-features", file], { encoding: "latin1", maxBuffer: 1 << 28 });
-  const stray = /\(\w+\.relaxed_(?!madd)\w+/.exec(text);
+  const stray = /\(\w+\.relaxed_(?!madd|dot_i8x16_i7x16_add)\w+/.exec(text);
   if (stray) throw new Error(`The compiler put ${stray[0].slice(1)} in ${file}.`);
 }
 

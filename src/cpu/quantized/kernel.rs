@@ -2,25 +2,13 @@
 //! block's sums are exact, and are then scaled and added to float32 sums in the order of the blocks. So the bits
 //! depend on nothing but the operands.
 
+use super::inputs::{INPUT_FORMAT, InputBlock, TILE_ROWS};
 use super::panels::PANEL_ROWS;
 use crate::QuantizedType;
 use crate::cpu::simd::*;
 use std::array::from_fn;
 
-/// The rows of activations in a tile.
-pub const TILE_ROWS: usize = 4;
-
-/// Activations are always 16-bit.
-pub const INPUT_FORMAT: QuantizedType = QuantizedType::Q16;
 const INPUT_PAIRS: usize = INPUT_FORMAT.block() / 2;
-
-/// One block of a tile's activations.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct InputBlock {
-    pub integers: [[I; INPUT_PAIRS / 4]; TILE_ROWS],
-    pub scales: [f32; TILE_ROWS],
-}
 
 /// The weights that one call of a kernel multiplies.
 pub struct Run<'a> {
@@ -31,14 +19,13 @@ pub struct Run<'a> {
     /// The bytes and the sums from one panel to the next, for the kernel that takes two.
     pub panel_stride: usize,
     pub sums_per_panel: usize,
-    /// The terms of K, in pairs.
-    pub pairs: usize,
+    /// How much of K it covers.
+    pub terms: usize,
 }
 
 /// Adds the product of `inputs`, from the tile's row `first_row` on, and `run` to `sums`, whose rows are `stride` apart.
 pub type Kernel = fn(inputs: &[InputBlock], first_row: usize, run: &Run, sums: &mut [f32], stride: usize);
 
-/// Each has eight integer accumulators, except the one for a lone row and panel.
 pub struct Kernels {
     pub four_rows: Kernel,
     pub two_rows: Kernel,
@@ -47,6 +34,7 @@ pub struct Kernels {
     pub one_row_two_panels: Kernel,
 }
 
+/// Each has eight integer accumulators, except the one for a lone row and panel.
 pub fn kernels(format: QuantizedType) -> Kernels {
     fn of<const SIZE: usize, const BLOCK: usize>() -> Kernels {
         Kernels {
@@ -71,23 +59,23 @@ fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTOR
     sums: &mut [f32],
     stride: usize,
 ) {
-    let (step, blocks) = (run.width * 2 * SIZE, run.pairs.div_ceil(BLOCK / 2));
-    let reach = (PANELS - 1) * run.panel_stride + blocks * run.width * 4 + run.pairs * step + PANEL_ROWS * 4;
+    let (step, pairs, blocks) = (run.width * 2 * SIZE, run.terms.div_ceil(2), run.terms.div_ceil(BLOCK));
+    let reach = (PANELS - 1) * run.panel_stride + blocks * run.width * 4 + pairs * step + PANEL_ROWS * 4;
     assert!(run.width <= PANEL_ROWS && reach <= run.bytes.len());
-    assert!(first_row + ROWS <= TILE_ROWS && run.pairs <= inputs.len() * INPUT_PAIRS);
+    assert!(first_row + ROWS <= TILE_ROWS && pairs <= inputs.len() * INPUT_PAIRS);
     assert!(sums.len() >= (ROWS - 1) * stride + (PANELS - 1) * run.sums_per_panel + PANEL_ROWS);
     assert!(sums.as_ptr().cast::<F>().is_aligned() && (stride | run.sums_per_panel).is_multiple_of(4));
     for lane in (0..run.width).step_by(4 * VECTORS).take(PANEL_ROWS / 4 / VECTORS) {
         let mut weights: [_; PANELS] =
             from_fn(|panel| run.bytes.as_ptr().wrapping_add(panel * run.panel_stride + lane * 2 * SIZE));
-        for first in (0..run.pairs).step_by(BLOCK / 2) {
+        for first in (0..pairs).step_by(BLOCK / 2) {
             // SAFETY: every pointer stays within the lengths checked above.
             unsafe {
                 let (block, scales) =
                     (inputs.get_unchecked(first / INPUT_PAIRS), weights.map(|start| start.add(lane * (4 - 2 * SIZE))));
                 let mut input =
                     block.integers.as_ptr().cast::<i32>().add(first_row * INPUT_PAIRS + first % INPUT_PAIRS);
-                let end = input.add((run.pairs - first).min(BLOCK / 2));
+                let end = input.add((pairs - first).min(BLOCK / 2));
                 weights = weights.map(|start| start.add(run.width * 4));
 
                 let mut totals = [[[bits(ZERO); VECTORS]; ROWS]; PANELS];
@@ -127,15 +115,17 @@ fn kernel<const SIZE: usize, const BLOCK: usize, const ROWS: usize, const VECTOR
                             .as_mut_ptr()
                             .add(row * stride + panel * run.sums_per_panel + lane)
                             .cast::<[F; VECTORS]>();
-                        let input_scale = broadcast(in_order(block.scales.get_unchecked(first_row + row)));
-                        // One scale at a time: their product may leave float32's range where the result does not.
-                        add_to_neighbours(
-                            &mut *sums,
-                            from_fn(|vector| to_float(totals[vector]) * weight_scales[vector] * input_scale),
-                        );
+                        add_scaled(&mut *sums, *totals, weight_scales, block.scales.get_unchecked(first_row + row));
                     }
                 }
             }
         }
     }
+}
+
+/// Ends a block. It applies one scale at a time, since their product may leave float32's range where the result does not.
+#[inline(always)]
+pub fn add_scaled<const N: usize>(sums: &mut [F; N], totals: [I; N], weight_scales: [F; N], input_scale: &f32) {
+    let input_scale = broadcast(in_order(input_scale));
+    add_to_neighbours(sums, from_fn(|vector| to_float(totals[vector]) * weight_scales[vector] * input_scale));
 }

@@ -1,18 +1,17 @@
 //! Products with quantised weights. The activations are rounded to 16-bit blocks once, and tasks then share out
 //! blocks of the result.
 
-use super::kernel::{INPUT_FORMAT, InputBlock, Run, TILE_ROWS, kernels};
+use super::byte_kernel;
+use super::inputs::{INPUT_FORMAT, InputBlock, TILE_ROWS, quantize_inputs};
+use super::kernel::{Run, kernels};
 use super::panels::{MAX_BLOCK, PANEL_ROWS, PanelLayout};
-use super::quantize::{CHUNK, quantize_row};
-use crate::cpu::access::Source;
 use crate::cpu::cast::are_finite;
-use crate::cpu::disjoint::Disjoint;
 use crate::cpu::matmul::{Accumulators, Cut, Finisher};
+use crate::cpu::pool::Team;
 use crate::cpu::scratch::{carve, carved_size};
-use crate::cpu::{memory::Buffer, pool::Team};
 use crate::job::{Input, QuantizedInput};
 use crate::{FloatType, Result};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use std::ops::Range;
 
 /// The blocks of activations in one pass. That much of a panel stays in the first-level cache while all tiles go by.
@@ -22,26 +21,6 @@ const PASS_BLOCKS: usize = 6;
 const TASK_ROWS: usize = 192;
 const TASK_COLUMNS: usize = 128;
 const ONE_ROW_COLUMNS: usize = 4096;
-
-/// `m` rows as `[tile][block]`.
-fn quantize_inputs(a: &Input, m: usize, k: usize) -> Result<Buffer> {
-    let (source, per_tile, tiles) = (Source::flat(a), k.div_ceil(INPUT_FORMAT.block()), m.div_ceil(TILE_ROWS));
-    let mut buffer = Buffer::new(tiles.saturating_mul(per_tile).saturating_mul(size_of::<InputBlock>()))?;
-    let (all, tiles_per_task) =
-        (Disjoint::<InputBlock>::new(cast_slice_mut(&mut buffer)), (32 / per_tile.max(1)).max(1));
-    Team::new(m as u64 * k as u64).run_with_scratch(tiles.div_ceil(tiles_per_task), CHUNK, &|task, spare| {
-        for row in task * tiles_per_task * TILE_ROWS..m.min((task + 1) * tiles_per_task * TILE_ROWS) {
-            let (tile, lane) = (row / TILE_ROWS, row % TILE_ROWS);
-            // SAFETY: each task has its own tiles.
-            let mut blocks = unsafe { all.part(tile * per_tile..(tile + 1) * per_tile) }.iter_mut();
-            quantize_row(INPUT_FORMAT, (&source, row * k, k), spare, &mut |_| {
-                let block = blocks.next().expect("there is one for each block");
-                (&mut block.integers[lane], &mut block.scales[lane])
-            });
-        }
-    })?;
-    Ok(buffer)
-}
 
 struct Operands<'a> {
     inputs: &'a [InputBlock],
@@ -58,19 +37,19 @@ impl Operands<'_> {
     /// Adds these rows times these panels to `sums`.
     fn multiply(&self, rows: Range<usize>, panels: Range<usize>, sums: &mut Accumulators) {
         let (layout, stride) = (self.layout, sums.stride);
-        let (format, k) = (layout.0.format, layout.0.columns);
-        let kernels = kernels(format);
+        let (format, k) = (layout.blocks.format, layout.blocks.columns);
+        let kernels = if layout.byte_dot().is_some() { byte_kernel::KERNELS } else { kernels(format) };
         let run = |panel: usize, terms: Range<usize>, partner: usize| Run {
             bytes: &self.weights[layout.start(panel, terms.start / format.block())..],
             width: layout.width(panel),
             panel_stride: layout.start(partner, 0),
             sums_per_panel: partner * PANEL_ROWS,
-            pairs: terms.len().div_ceil(2),
+            terms: terms.len(),
         };
         let mut left = panels.clone();
         if rows.len() == 1 {
             // The two panels lie far apart, so that each stream runs straight through memory.
-            let half = (panels.end.min(layout.0.rows / PANEL_ROWS).max(panels.start) - panels.start) / 2;
+            let half = (panels.end.min(layout.blocks.rows / PANEL_ROWS).max(panels.start) - panels.start) / 2;
             for index in 0..half {
                 (kernels.one_row_two_panels)(
                     self.tile_of(rows.start),
@@ -105,8 +84,8 @@ impl Operands<'_> {
     /// that is not finite is made again in float64, which for a real NaN ends at the block that holds it.
     #[cold]
     fn redo_overflows(&self, row: usize, first_column: usize, sums: &mut [f32]) {
-        let (blocks, weights) = (self.layout.0, &mut [0.0; MAX_BLOCK]);
-        let tile = self.tile_of(row);
+        let (blocks, weights) = (self.layout.blocks, &mut [0.0; MAX_BLOCK]);
+        let (tile, is_split) = (self.tile_of(row), self.layout.byte_dot().is_some());
         if tile.iter().any(|block| block.scales[row % TILE_ROWS].is_nan()) {
             return;
         }
@@ -115,8 +94,8 @@ impl Operands<'_> {
             for (block, first) in (0..blocks.columns).step_by(blocks.format.block()).enumerate() {
                 let (scale, input) =
                     (self.layout.block_as_floats(self.weights, column, block, weights), &tile[first / MAX_BLOCK]);
-                let integers = cast_slice::<_, i16>(&input.integers[row % TILE_ROWS])[first % MAX_BLOCK..].iter();
-                let terms = integers.zip(&weights[..blocks.format.block()]).map(|(&a, &w)| f64::from(a) * f64::from(w));
+                let integer = |term: usize| input.integer(row % TILE_ROWS, first % MAX_BLOCK + term, is_split);
+                let terms = (0..blocks.format.block()).map(|term| f64::from(integer(term)) * f64::from(weights[term]));
                 total += terms.sum::<f64>() * f64::from(scale) * f64::from(input.scales[row % TILE_ROWS]);
                 if total.is_nan() {
                     break;
@@ -130,14 +109,10 @@ impl Operands<'_> {
 /// `a` is `[..., K]`, and all its rows meet the same weights.
 pub fn matmul(a: &Input, b: &QuantizedInput, finish: &Finisher) -> Result<()> {
     let (m, k, n) = (a.layout.leading(1).size(), b.blocks.columns, b.blocks.rows);
-    let inputs = quantize_inputs(a, m, k)?;
+    let layout = PanelLayout::new(b.blocks);
+    let inputs = quantize_inputs(a, m, k, layout.byte_dot())?;
     let blocks_per_tile = k.div_ceil(INPUT_FORMAT.block());
-    let operands = Operands {
-        inputs: cast_slice(&inputs),
-        blocks_per_tile,
-        layout: PanelLayout(b.blocks),
-        weights: b.data.bytes(),
-    };
+    let operands = Operands { inputs: cast_slice(&inputs), blocks_per_tile, layout, weights: b.data.bytes() };
 
     let (team, panels) = (Team::new(n as u64 * (m as u64 + 1) * (k as u64 + 16) / 14), n.div_ceil(PANEL_ROWS));
     let column_parts = n.div_ceil(if m == 1 { ONE_ROW_COLUMNS } else { TASK_COLUMNS }).next_multiple_of(team.threads);

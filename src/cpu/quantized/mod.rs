@@ -1,5 +1,7 @@
 //! Quantised weights on the CPU: making them, their layout, and their product.
 
+mod byte_kernel;
+mod inputs;
 mod kernel;
 mod matmul;
 mod panels;

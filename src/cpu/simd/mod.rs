@@ -152,3 +152,22 @@ pub fn has_few_registers() -> bool {
     let infinity = broadcast(std::hint::black_box(f32::INFINITY));
     bits(infinity * broadcast(std::hint::black_box(0.0))).lanes()[0] < 0
 }
+
+/// Proof that `relaxed_dot_8` is exact for all bytes. WebAssembly fixes its result only where those of `b` have seven
+/// bits. Beyond that an engine keeps to one behaviour: x86's VNNI instruction reads them as unsigned, Arm's dot product
+/// as signed, and the slower stand-ins for both overflow.
+#[derive(Clone, Copy)]
+pub struct ByteDot {
+    /// What to add to signed bytes, so that `b` reads them in order: 128 or 0.
+    pub offset: u8,
+}
+
+impl ByteDot {
+    pub fn probe() -> Option<Self> {
+        let [a, b] = std::hint::black_box([[-128i8; 16], cast([[-128i8; 8], [-1; 8]])].map(cast));
+        let [first, _, second, _] = relaxed_dot_8(a, b, bits(ZERO)).lanes();
+        let reads_as = |b: [i32; 2]| [first, second] == b.map(|b| 4 * -128 * b);
+        let offset = if reads_as([128, 255]) { 128 } else { 0 };
+        (offset > 0 || reads_as([-128, -1])).then_some(Self { offset })
+    }
+}

@@ -92,6 +92,10 @@ functions! {
     fn select(mask: I, a: I, b: I) -> I = I(v128_bitselect(a.0, b.0, mask.0)), b ^ ((a ^ b) & mask);
     fn any(x: I) -> bool = v128_any_true(x.0), cast::<I, u128>(x) != 0;
 
+    fn add_8(a: I, b: I) -> I = I(u8x16_add(a.0, b.0)), lanes!(u8, |a, b| a.wrapping_add(b));
+    /// Of each four 16-bit lanes, first the low bytes and then the high ones.
+    fn group_bytes(x: I) -> I = I(u8x16_shuffle::<0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15>(x.0, x.0)),
+        lanes!([u8; 8], |x| [0, 2, 4, 6, 1, 3, 5, 7].map(|byte| x[byte]));
     fn min_8(a: I, b: I) -> I = I(u8x16_min(a.0, b.0)), lanes!(u8, |a, b| a.min(b));
     fn min_16(a: I, b: I) -> I = I(u16x8_min(a.0, b.0)), lanes!(u16, |a, b| a.min(b));
     fn none_zero_16(x: I) -> bool = i16x8_all_true(x.0), cast::<I, [u16; 8]>(x).iter().all(|&lane| lane != 0);
@@ -126,6 +130,17 @@ pub fn relaxed_multiply_add(a: F, b: F, sum: F) -> F {
     return F(f32x4_relaxed_madd(a.0, b.0, sum.0));
     #[cfg(not(target_feature = "relaxed-simd"))]
     return sum + a * b;
+}
+
+/// Multiplies bytes, and adds each four products to a 32-bit lane of `sum`. Those of `a` are signed; `ByteDot` says what
+/// becomes of those of `b`. Without relaxed SIMD it adds nothing, and so fails that type's probe.
+#[inline(always)]
+#[cfg_attr(not(target_feature = "relaxed-simd"), allow(unused_variables))]
+pub fn relaxed_dot_8(a: I, b: I, sum: I) -> I {
+    #[cfg(target_feature = "relaxed-simd")]
+    return I(i32x4_relaxed_dot_i8x16_i7x16_add(a.0, b.0, sum.0));
+    #[cfg(not(target_feature = "relaxed-simd"))]
+    return sum;
 }
 
 /// Eight signed bytes as 16-bit lanes.

@@ -9,14 +9,14 @@ use std::rc::Rc;
 
 impl Storage {
     pub fn for_blocks(device: &Device, blocks: Blocks, is_upload: bool) -> Result<Self> {
-        Self::new(device, if device.is_cpu() { PanelLayout(blocks).bytes() } else { blocks.bytes() }, is_upload)
+        Self::new(device, if device.is_cpu() { PanelLayout::new(blocks).bytes() } else { blocks.bytes() }, is_upload)
     }
 
     /// Stores `count` rows from `first` on, which `source` holds in the row-major layout.
     #[inline(never)]
     pub fn write_blocks(&self, blocks: Blocks, first: usize, count: usize, source: &[u8]) -> Result<()> {
         if let Some(buffer) = self.on_cpu() {
-            PanelLayout(blocks).store_rows(&mut buffer.borrow_mut(), first, count, source);
+            PanelLayout::new(blocks).store_rows(&mut buffer.borrow_mut(), first, count, source);
             return Ok(());
         }
         let (integers, scales) = source.split_at(count * blocks.row_stride());
@@ -45,7 +45,7 @@ impl Storage {
         let Some(panels) = self.on_cpu() else { return Ok(self) };
         let copy = Self::new(&Device::cpu(), blocks.bytes(), true)?;
         copy.write_with(0..blocks.bytes(), &|target| {
-            PanelLayout(blocks).load_rows(&panels.borrow(), target);
+            PanelLayout::new(blocks).load_rows(&panels.borrow(), target);
             Ok(())
         })?;
         Ok(Rc::new(copy))
