@@ -14,13 +14,15 @@ export interface Join {
 /** A model's tensors, by name. */
 export class Weights {
   #isDisposed = false;
-
   private readonly tensors = new Map<string, Tensor>();
+  readonly #joinsByPart: Map<string, Join>;
 
-  constructor(private readonly joins: Join[], private readonly dtype?: StoredType) {}
+  constructor(joins: Join[], private readonly dtype?: StoredType) {
+    this.#joinsByPart = new Map(joins.flatMap((join) => join.parts.map((part) => [part, join] as const)));
+  }
 
   #joinOf(name: string): Join | undefined {
-    return this.joins.find(({ parts }) => parts.includes(name.replace(/\.\w+$/, "")));
+    return this.#joinsByPart.get(name.replace(/\.\w+$/, ""));
   }
 
   /** What to load a tensor as. The parts of a join are quantised only afterwards. */
