@@ -27,7 +27,7 @@ function coverageOf({ tokenizer, maxTokens }: EmbeddingModel, text: string): Cov
   const { ids } = tokenizer.encode(text, { add_special_tokens: false });
   const known = ids.filter((id) => id !== tokenizer.model?.unk_token_id);
   if (known.length < ids.length || ids.length === 0) return known.some((id) => /[\p{L}\p{N}]/u.test(tokenizer.id_to_token(id)!)) ? "some" : "none";
-  return tokenizer.encode(text).ids.length > maxTokens ? "start" : "all";
+  return ids.length + tokenizer.encode("").ids.length > maxTokens ? "start" : "all";
 }
 
 async function embed(model: EmbeddingModel, texts: string[], signal: AbortSignal): Promise<Float32Array> {
