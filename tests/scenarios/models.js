@@ -24,11 +24,12 @@ async function start({ origin, device }) {
 const expectNear = (actual, expected, tolerance) =>
   every(expected.length, (i) => Math.abs(actual[i] - expected[i]) <= tolerance, (i) => `value ${i} is ${actual[i]}, not ${expected[i]}`);
 
-async function expectLogits(files, { ids, ends }, logits, { dtype, tolerance = 0.01 } = {}) {
+async function expectLogits({ device }, files, { ids, ends }, logits, dtype) {
   const model = await loadLanguageModel(files, { dtype });
+  equal(model.device, device);
   for (const [step, end] of ends.entries()) {
     const values = await tidy(() => model.forward(ids.slice(model.position, end)).data());
-    expectNear(values.filter((_, index) => index % 4 === 0), logits[step], tolerance);
+    expectNear(values.filter((_, index) => index % 4 === 0), logits[step], 0.01);
   }
   model.dispose();
   equal(memory().tensors, 0);
@@ -61,9 +62,9 @@ const REFUSED = [
 export default {
   ...casesFor(["llama", "mistral", "qwen2", "qwen3", "gemma3_text"], (family) => `${family} has PyTorch's logits, past its window and original length`, (family) => async (context) => {
     const { pick, expected } = await start(context);
-    await expectLogits(await pick(family), expected, expected.logits[family]);
-    if (OLD_SPELLINGS[family]) await expectLogits(await pick(family, { "config.json": OLD_SPELLINGS[family] }), expected, expected.logits[family]);
-    if (family === "llama") await expectLogits(await pick(family), expected, expected.logits[family], { dtype: "q16" });
+    await expectLogits(context, await pick(family), expected, expected.logits[family]);
+    if (OLD_SPELLINGS[family]) await expectLogits(context, await pick(family, { "config.json": OLD_SPELLINGS[family] }), expected, expected.logits[family]);
+    if (family === "llama") await expectLogits(context, await pick(family), expected, expected.logits[family], "q16");
   }),
 
   async "BERT pools, normalises and cuts as sentence-transformers does"(context) {
@@ -73,6 +74,7 @@ export default {
       const modules = [{ type: "sentence_transformers.models.Transformer", path: "" }, { type: "sentence_transformers.models.Pooling", path: "1_Pooling" }];
       const model = await loadEmbeddingModel(mode === "cls" ? files : [...files, new File([JSON.stringify(modules)], "modules.json")]);
       const result = await model.embed(expected.texts);
+      equal(result.device, context.device);
       expectNear(await result.data(), embeddings, 0.001);
       [result, model].forEach((each) => each.dispose());
     }
