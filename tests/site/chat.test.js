@@ -7,7 +7,7 @@ import {
   MARKUP, assertNoMarkupParsed, assertNoTensors, chooseDevice, expectModelOn, otherVisitor, startSession, unloadModel,
 } from "./support/session.js";
 import { KEYS } from "./support/visitor.js";
-import { readWasmBytes } from "./support/wasm-memory.js";
+import { readWasmBytes, watchWasmMemory } from "./support/wasm-memory.js";
 
 const WASM_BUDGET_BYTES = 340e6;
 const WEIGHT_BYTES = 269e6;
@@ -17,6 +17,7 @@ const LAST_NOTES = ".bubble:last-child .note";
 const countTo = (last) => `Continue this list: ${Array.from({ length: last }, (_, index) => index + 1).join(", ")},`;
 
 const { site, visitor } = await startSession();
+site.workerPreludes.push(watchWasmMemory);
 
 async function openWithoutSampling(visitor) {
   await visitor.open(site.urlOf("chat"));

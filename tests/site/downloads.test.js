@@ -33,7 +33,7 @@ for (const [fault, cause] of Object.entries(FAILURES)) {
   });
 }
 
-test("a download shows its progress, and and after Cancel its pieces are listed and used", async () => {
+test("a download shows its progress, and after Cancel its pieces are listed and used", async () => {
   hub.fault = "stalled";
   await visitor.click("#load");
   await visitor.waitForText("#load-progress-text", /^(1\d|20) MB of 91 MB$/);
@@ -44,6 +44,22 @@ test("a download shows its progress, and and after Cancel its pieces are listed 
   assert.match(await visitor.text("#saved"), /MB, partial\) Delete/);
   await assertNoTensors(visitor);
 
+  hub.fault = undefined;
+  await loadModel();
+  assert.match(weightRequests().at(-1), /^bytes=\d{8}-$/);
+});
+
+test("a stalled download ends with a message, and goes on when it is tried again", async (t) => {
+  site.workerPreludes.push(() => {
+    const { setTimeout } = globalThis;
+    globalThis.setTimeout = (action, delay) => setTimeout(action, Math.min(delay, 3000));
+  });
+  t.after(() => site.workerPreludes.pop());
+  hub.fault = "stalled";
+  await visitor.open(site.urlOf("search"));
+  await visitor.click("#load");
+  await visitor.waitForText("#load-error", /^The download of model\.safetensors stalled/);
+  await assertNoTensors(visitor);
   hub.fault = undefined;
   await loadModel();
   assert.match(weightRequests().at(-1), /^bytes=\d{8}-$/);

@@ -1,11 +1,12 @@
 // The precision page. It always runs on wasm. The tests are one visit, in order.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINILM } from "../../scripts/lib/models.js";
 import { MARKUP, assertNoMarkupParsed, startSession } from "./support/session.js";
+import { KEYS } from "./support/visitor.js";
 
 const { site, visitor } = await startSession();
 await visitor.devtools("Browser.setDownloadBehavior", { behavior: "allow", downloadPath: site.scratch });
@@ -151,6 +152,28 @@ test("a broken file is refused, and a real checkpoint opens after it", async () 
   await visitor.pickFiles("#file", site.hub.pathsOf(MINILM).slice(0, 1).concat(join(site.scratch, "tiny.float16.safetensors")));
   await visitor.waitForText("#status", /holds 103 tensors.*holds 4 tensors/);
   assert.equal(await visitor.evaluate(() => document.getElementById("saturate").checked), true);
+});
+
+test("the table's header never hides the row that has the focus", async () => {
+  await visitor.evaluate(() => document.querySelector("#tensor-rows tr:last-child button").focus());
+  const { shift, tab } = KEYS;
+  const actions = [{ type: "keyDown", value: shift }, { type: "keyDown", value: tab }, { type: "keyUp", value: tab }, { type: "keyUp", value: shift }];
+  for (let row = 0; row < 20; row++) {
+    await visitor.command("POST", "/actions", { actions: [{ type: "key", id: "keyboard", actions }] });
+    const clearance = await visitor.evaluate(() => document.activeElement.getBoundingClientRect().top - document.querySelector(".losses thead").getBoundingClientRect().bottom);
+    assert.ok(clearance >= 0, `the header covers ${-clearance} pixels of the row`);
+  }
+});
+
+test("a dropped folder is searched for its safetensors files", async () => {
+  const folder = join(site.scratch, "checkpoint");
+  mkdirSync(join(folder, "inner"), { recursive: true });
+  for (const name of ["one.safetensors", "inner/two.safetensors", "config.json"]) writeFileSync(join(folder, name), FILE);
+  for (const type of ["dragEnter", "dragOver", "drop"]) {
+    await visitor.devtools("Input.dispatchDragEvent", { type, x: 20, y: 20, data: { items: [], files: [folder], dragOperationsMask: 1 } });
+  }
+  const status = await visitor.waitForText("#status", /one\.safetensors .* holds 4 tensors/);
+  assert.deepEqual(status.match(/\w+\.(safetensors|json)/g).sort(), ["one.safetensors", "two.safetensors"]);
 });
 
 test("the made-up file shows both kinds of loss", async () => {

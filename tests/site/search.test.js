@@ -56,6 +56,11 @@ test("text that the model cannot read gets no score", async () => {
   await visitor.waitForText("#error", /cannot read your query.*multilingual/);
 });
 
+test("each line runs in the direction of its own script", async () => {
+  await search(visitor, "a cat", ["a cat", "חתול יושב על השטיח"]);
+  assert.deepEqual(await visitor.evaluate(() => [...document.querySelectorAll("#results .label")].map((label) => getComputedStyle(label).direction)), ["ltr", "rtl"]);
+});
+
 test("a changed query marks the ranking as old, and a long search counts its lines and stops", async () => {
   await search(visitor, "a cat", ["a kitten"]);
   await visitor.sendKeys("#query", "s");

@@ -12,8 +12,8 @@ export async function assertNoMarkupParsed(visitor) {
 }
 
 /** The site, and a visitor in Chromium without a GPU, both until the end of the test file. */
-export async function startSession() {
-  const site = await startSite();
+export async function startSession(models) {
+  const site = await startSite(models);
   const visitor = await startVisitor("chromium");
   after(() => visitor.close().finally(site.close));
   return { site, visitor };

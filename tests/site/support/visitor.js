@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch } from "../../../scripts/lib/browser.js";
 
-export const KEYS = { enter: "\uE007", tab: "\uE004", space: " ", right: "\uE014", home: "\uE011" };
+export const KEYS = { enter: "\uE007", tab: "\uE004", shift: "\uE008", space: " ", right: "\uE014", home: "\uE011" };
 
 /** Turns a hang into a failure. It is far above what any step needs. */
 const PATIENCE_MS = 180_000;
