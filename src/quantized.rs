@@ -40,10 +40,10 @@ impl QuantizedType {
         }
     }
 
-    /// The largest integer. That of `Q16` is the largest that splits into two signed bytes.
+    /// The largest integer. That of `Q16` is the largest that splits into two bytes from -127 to 127.
     pub(crate) const fn max(self) -> f32 {
         match self {
-            Self::Q16 => 32639.0,
+            Self::Q16 => 32512.0,
             Self::Q8 => 127.0,
         }
     }

@@ -72,7 +72,7 @@ fn kernel(inputs: &[InputBlock], first_row: usize, run: &Run, sums: &mut [f32], 
                     (input, weights) = (input.add(1), weights.add(step_bytes));
                     input != end
                 } {}
-                let totals = totals.map(|[low, high]| low + shift_left(high, 8));
+                let totals = totals.map(|[low, high]| low - high + shift_left(high, 8));
                 let weight_scales = scales.cast::<[F; VECTORS]>().read_unaligned();
                 add_scaled(&mut *sums.cast(), totals, weight_scales, tile.scales.get_unchecked(row));
                 (row, scales, sums) =

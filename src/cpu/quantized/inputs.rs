@@ -28,17 +28,20 @@ pub struct InputBlock {
 }
 
 impl InputBlock {
-    /// Turns every four integers into four low and four high signed bytes, with `integer = 256 × high + low`.
-    /// Only the first `terms` count towards the corrections.
+    /// Turns each four of the first `terms` integers into four low and four high bytes from -127 to 127, with
+    /// `integer = 255 × high + low`. `ByteDot` forbids -128, so the base cannot be 256.
     fn split(&mut self, row: usize, terms: usize, ByteDot { offset }: ByteDot) {
         let vectors = self.integers[row][..terms.div_ceil(8)].chunks_mut(QuantizedType::Q8.block() / 8);
         for (vectors, correction) in vectors.zip(&mut self.corrections[row]) {
             let mut sums = ints(0);
             for integers in vectors {
                 sums = sums + dot_16(*integers, ints(0x0001_0001));
-                // A low byte that reads as negative has borrowed 256, which the high byte gets back.
-                let carries = shift_left(*integers & ints(0x0080_0080), 1);
-                *integers = group_bytes(add_8(*integers, carries));
+                // 1. Raising both digits by 127 makes the integer unsigned.
+                let unsigned = add_16(*integers, ints(0x0001_0001 * (255 * 127 + 127)));
+                // 2. This divides by 255, which gives the high digit.
+                let high = shift_right_16(add_16(add_16(unsigned, shift_right_16(unsigned, 8)), ints(0x0001_0001)), 8);
+                // 3. Adding that once more makes it 256 × high + low: a digit in each byte. Both are lowered again.
+                *integers = group_bytes(sub_8(add_16(unsigned, high), ints(0x0101_0101 * 127)));
             }
             *correction = -i32::from(offset) * sums.lanes().iter().sum::<i32>();
         }
@@ -49,7 +52,7 @@ impl InputBlock {
         let bytes: &[i8] = cast_slice(&self.integers[row]);
         let first = index / 4 * 8 + index % 4;
         if is_split {
-            i32::from(bytes[first]) + 256 * i32::from(bytes[first + 4])
+            i32::from(bytes[first]) + 255 * i32::from(bytes[first + 4])
         } else {
             cast_slice::<_, i16>(bytes)[index].into()
         }
@@ -80,4 +83,25 @@ pub fn quantize_inputs(a: &Input, m: usize, k: usize, byte_dot: Option<ByteDot>)
         }
     })?;
     Ok(buffer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bytemuck::Zeroable;
+
+    #[test]
+    fn every_activation_splits_into_bytes_that_stand_for_it() {
+        let all: Vec<i16> = (-INPUT_FORMAT.max() as i16..=INPUT_FORMAT.max() as i16).collect();
+        for integers in all.chunks(QuantizedType::Q8.block()) {
+            let mut block = InputBlock::zeroed();
+            cast_slice_mut(&mut block.integers[1])[..integers.len()].copy_from_slice(integers);
+            block.split(1, integers.len(), ByteDot { offset: 128 });
+            assert!(!cast_slice(&block.integers[1]).contains(&i8::MIN));
+            assert!(
+                integers.iter().enumerate().all(|(index, &integer)| block.integer(1, index, true) == integer.into())
+            );
+            assert_eq!(block.corrections[1][0], integers.iter().map(|&integer| -128 * i32::from(integer)).sum());
+        }
+    }
 }

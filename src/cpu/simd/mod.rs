@@ -5,6 +5,8 @@ mod ops;
 pub use ops::*;
 
 use bytemuck::{Pod, Zeroable, cast};
+use std::hint::black_box;
+use std::sync::LazyLock;
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 type Raw = core::arch::wasm32::v128;
@@ -149,13 +151,16 @@ pub fn add_to_neighbours<const N: usize>(sums: &mut [F; N], values: [F; N]) {
 /// Whether the processor has x86's sixteen vector registers, not Arm's thirty-two. WebAssembly does not say,
 /// but only x86 gives the NaN of an invalid operation a negative sign.
 pub fn has_few_registers() -> bool {
-    let infinity = broadcast(std::hint::black_box(f32::INFINITY));
-    bits(infinity * broadcast(std::hint::black_box(0.0))).lanes()[0] < 0
+    let infinity = broadcast(black_box(f32::INFINITY));
+    bits(infinity * broadcast(black_box(0.0))).lanes()[0] < 0
 }
 
-/// Proof that `relaxed_dot_8` is exact for all bytes. WebAssembly fixes its result only where those of `b` have seven
-/// bits. Beyond that an engine keeps to one behaviour: x86's VNNI instruction reads them as unsigned, Arm's dot product
-/// as signed, and the slower stand-ins for both overflow.
+/// Proof that `relaxed_dot_8` is exact for any bytes in `b`, as long as none in `a` is -128. WebAssembly fixes its result
+/// only where those of `b` have seven bits. Beyond that it depends on the instructions behind it:
+///
+/// - x86's VNNI reads `b` as unsigned, and is exact. Without VNNI, sums of two products saturate.
+/// - Arm reads `b` as signed. Where sums of two products pass through 16 bits, as in V8's first tier but not its second,
+///   only twice -128 × -128 overflows.
 #[derive(Clone, Copy)]
 pub struct ByteDot {
     /// What to add to signed bytes, so that `b` reads them in order: 128 or 0.
@@ -163,11 +168,13 @@ pub struct ByteDot {
 }
 
 impl ByteDot {
+    /// The answer never changes, since weights are laid out by it.
     pub fn probe() -> Option<Self> {
-        let [a, b] = std::hint::black_box([[-128i8; 16], cast([[-128i8; 8], [-1; 8]])].map(cast));
-        let [first, _, second, _] = relaxed_dot_8(a, b, bits(ZERO)).lanes();
-        let reads_as = |b: [i32; 2]| [first, second] == b.map(|b| 4 * -128 * b);
-        let offset = if reads_as([128, 255]) { 128 } else { 0 };
-        (offset > 0 || reads_as([-128, -1])).then_some(Self { offset })
+        static FOUND: LazyLock<Option<ByteDot>> = LazyLock::new(|| {
+            let (offset, reading) = if has_few_registers() { (128, 128 + 64) } else { (0, -64) };
+            let [a, b] = black_box([[-127i8; 16], [-64; 16]].map(cast));
+            (relaxed_dot_8(a, b, bits(ZERO)).lanes()[0] == 4 * -127 * reading).then_some(ByteDot { offset })
+        });
+        if RELAXED { *FOUND } else { None }
     }
 }

@@ -92,7 +92,10 @@ functions! {
     fn select(mask: I, a: I, b: I) -> I = I(v128_bitselect(a.0, b.0, mask.0)), b ^ ((a ^ b) & mask);
     fn any(x: I) -> bool = v128_any_true(x.0), cast::<I, u128>(x) != 0;
 
-    fn add_8(a: I, b: I) -> I = I(u8x16_add(a.0, b.0)), lanes!(u8, |a, b| a.wrapping_add(b));
+    fn add_16(a: I, b: I) -> I = I(u16x8_add(a.0, b.0)), lanes!(u16, |a, b| a.wrapping_add(b));
+    /// Shifts zeros in.
+    fn shift_right_16(x: I, by: u32) -> I = I(u16x8_shr(x.0, by)), lanes!(u16, |x| x >> by);
+    fn sub_8(a: I, b: I) -> I = I(u8x16_sub(a.0, b.0)), lanes!(u8, |a, b| a.wrapping_sub(b));
     /// Of each four 16-bit lanes, first the low bytes and then the high ones.
     fn group_bytes(x: I) -> I = I(u8x16_shuffle::<0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15>(x.0, x.0)),
         lanes!([u8; 8], |x| [0, 2, 4, 6, 1, 3, 5, 7].map(|byte| x[byte]));

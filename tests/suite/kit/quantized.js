@@ -5,7 +5,7 @@ import { UNIT } from "./tensors.js";
 export const QUANTIZED = ["q16", "q8"];
 
 const FORMATS = {
-  q16: { block: 128, step: (top, length) => Math.max(top / 32639, length / 46330) },
+  q16: { block: 128, step: (top, length) => Math.max(top / 32512, length / 46330) },
   q8: { block: 32, step: (top) => top / 127 },
 };
 
