@@ -53,9 +53,9 @@ fn kernel<W: Widen, const FUSED: bool, const ROWS: usize, const STREAMS: usize>(
             loop {
                 // SAFETY: `row` stays within `inputs`, and `total` takes one step for each of its rows in each group.
                 unsafe {
-                    let factors = if ROWS == 1 { first_row } else { (*row).map(broadcast) };
                     *total = (0..STREAMS).fold(*total, |[even, odd], stream| {
-                        let add = |half: usize, sum| multiply_add::<FUSED>(factors[stream], widened[stream][half], sum);
+                        let factor = if ROWS == 1 { first_row[stream] } else { broadcast(in_order(&(*row)[stream])) };
+                        let add = |half: usize, sum| multiply_add::<FUSED>(factor, widened[stream][half], sum);
                         [add(0, even), add(1, odd)]
                     });
                     (row, total) = (row.add(1), total.add(1));
