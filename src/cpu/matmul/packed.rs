@@ -5,6 +5,8 @@ use super::cut::even_parts;
 use super::matrix::{Accumulators, MatrixView};
 use super::pack::pack;
 use super::tuning::Tuning;
+use crate::cpu::math::vectors;
+use crate::cpu::scratch::{carve, carved_size};
 use crate::cpu::simd::*;
 use bytemuck::cast_slice_mut;
 use std::array::from_fn;
@@ -54,25 +56,51 @@ impl<'a> Panels<'a> {
     /// Adds the product of a tile's `rows` of inputs and these weights to `sums`.
     pub fn accumulate(&self, tuning: Tuning, inputs: &[f32], rows: usize, sums: &mut Accumulators) {
         macro_rules! tiles {
-            ($fused:expr; $($rows:literal)*) => { const { &[$(kernel::<{ $fused }, $rows> as Kernel),*] } };
+            ($fused:expr; $($rows:literal)*) => { const { &[$(kernel::<f32, { $fused }, $rows> as Kernel),*] } };
         }
         let kernels: &[Kernel; MAX_ROWS] =
             if tuning.is_fused() { tiles!(RELAXED; 1 2 3 4 5 6 7 8) } else { tiles!(false; 1 2 3 4 5 6 7 8) };
-        let stride = sums.stride / 8;
-        kernels[rows - 1](inputs, self, cast_slice_mut(sums.rows(0..rows)), stride);
+        kernels[rows - 1](inputs, self, sums);
     }
 }
 
-/// The rows of `sums` are `stride` groups apart.
-type Kernel = fn(inputs: &[f32], panels: &Panels, sums: &mut [[F; 2]], stride: usize);
+type Kernel = fn(inputs: &[f32], panels: &Panels, sums: &mut Accumulators);
+
+/// An input as a kernel finds it: one value, or already in every lane.
+trait Factor: Copy {
+    fn in_lanes(self) -> F;
+}
+
+impl Factor for f32 {
+    #[inline(always)]
+    fn in_lanes(self) -> F {
+        broadcast(self)
+    }
+}
+
+impl Factor for F {
+    #[inline(always)]
+    fn in_lanes(self) -> F {
+        self
+    }
+}
+
+/// On x86, WebKit spends an arithmetic instruction on each broadcast. So for its tile, which has this many rows, the
+/// inputs are broadcast once beforehand, if they meet enough columns.
+const BROADCAST_ROWS: usize = 4;
+const LEAST_BROADCAST_COLUMNS: usize = 96;
+
+/// A tile's inputs, and the same in every lane.
+const INPUT_PARTS: [usize; 2] = [MAX_ROWS * INPUT_STRIDE, BROADCAST_ROWS * INPUT_STRIDE * 4];
 
 pub fn scratch(k: usize, columns: usize) -> usize {
-    MAX_ROWS * INPUT_STRIDE + Panels::size(k.min(DEPTH), columns)
+    carved_size(&INPUT_PARTS) + Panels::size(k.min(DEPTH), columns)
 }
 
 /// The loop is left rolled: unrolled, the compiler hoists all its loads and the engines spill the sums.
-fn kernel<const FUSED: bool, const ROWS: usize>(inputs: &[f32], panels: &Panels, sums: &mut [[F; 2]], stride: usize) {
-    let depth = panels.depth;
+fn kernel<T: Factor, const FUSED: bool, const ROWS: usize>(inputs: &[T], panels: &Panels, sums: &mut Accumulators) {
+    let (depth, stride) = (panels.depth, sums.stride / 8);
+    let sums: &mut [[F; 2]] = cast_slice_mut(sums.rows(0..ROWS));
     assert!(depth > 0 && depth <= DEPTH && inputs.len() >= ROWS * INPUT_STRIDE);
     for (group, panel) in panels.rows.chunks_exact(panels.stride).enumerate() {
         let mut totals = [[ZERO; 2]; ROWS];
@@ -82,7 +110,7 @@ fn kernel<const FUSED: bool, const ROWS: usize>(inputs: &[f32], panels: &Panels,
             unsafe {
                 let pair: [F; 2] = from_fn(|half| in_order(&(*weights.start)[half]));
                 for (row, totals) in totals.iter_mut().enumerate() {
-                    let factor = broadcast(in_order(&*input.add(row * INPUT_STRIDE)));
+                    let factor = in_order(&*input.add(row * INPUT_STRIDE)).in_lanes();
                     *totals = from_fn(|half| multiply_add::<FUSED>(factor, pair[half], totals[half]));
                 }
                 (input, weights.start) = (input.add(1), weights.start.add(1));
@@ -97,14 +125,31 @@ fn kernel<const FUSED: bool, const ROWS: usize>(inputs: &[f32], panels: &Panels,
 
 /// Adds `a · b` to `sums`.
 pub fn multiply(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accumulators, scratch: &mut [f32]) {
-    let (inputs, room) = scratch.split_at_mut(MAX_ROWS * INPUT_STRIDE);
-    let (stride, tile_rows) = (sums.stride, tuning.tile_rows());
+    let ([inputs, in_lanes], room) = carve(scratch, INPUT_PARTS);
+    let (stride, tile_rows, in_lanes) = (sums.stride, tuning.tile_rows(), cast_slice_mut::<_, F>(in_lanes));
     for terms in even_parts(a.columns, DEPTH) {
         let panels = Panels::pack(&b.part(terms.clone(), 0..b.columns), room, inputs);
         for rows in even_parts(a.rows, tile_rows) {
-            let tile = a.part(rows.clone(), terms.clone());
-            (0..tile.rows).for_each(|row| tile.load_row(row, &mut inputs[row * INPUT_STRIDE..]));
-            panels.accumulate(tuning, inputs, tile.rows, &mut Accumulators { values: sums.rows(rows), stride });
+            let (tile, sums) =
+                (a.part(rows.clone(), terms.clone()), &mut Accumulators { values: sums.rows(rows), stride });
+            if !RELAXED
+                && tile.rows == BROADCAST_ROWS
+                && tile_rows == BROADCAST_ROWS
+                && b.columns >= LEAST_BROADCAST_COLUMNS
+            {
+                for (row, in_lanes) in in_lanes.chunks_exact_mut(INPUT_STRIDE).enumerate() {
+                    tile.load_row(row, inputs);
+                    for (to, from) in
+                        in_lanes.as_chunks_mut().0.iter_mut().zip(vectors(&inputs[..tile.columns.next_multiple_of(4)]))
+                    {
+                        *to = from.map(broadcast);
+                    }
+                }
+                kernel::<F, false, BROADCAST_ROWS>(in_lanes, &panels, sums);
+            } else {
+                (0..tile.rows).for_each(|row| tile.load_row(row, &mut inputs[row * INPUT_STRIDE..]));
+                panels.accumulate(tuning, inputs, tile.rows, sums);
+            }
         }
     }
 }

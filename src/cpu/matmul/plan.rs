@@ -28,10 +28,10 @@ pub struct Plan {
 fn max_dot_rows(b: &MatrixView) -> usize {
     // Each sum ends by adding up its lanes, which a short one cannot afford. Float16 costs more to widen again
     // for each few rows.
-    (b.rows / 8).clamp(4, if b.dtype == FloatType::Float16 { 12 } else { 64 })
+    (b.rows / 8).clamp(4, if b.dtype == FloatType::Float16 { 12 } else { 32 })
 }
 
-const MAX_AXPY_ROWS: usize = 48;
+const MAX_AXPY_ROWS: usize = 40;
 const MAX_THIN_COLUMNS: usize = 12;
 
 /// The widest packed block that stays in the second-level cache beside its sums.
