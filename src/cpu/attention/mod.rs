@@ -117,6 +117,7 @@ impl Task<'_> {
             let keys = start..seen.end.min(start + KEYS);
             let (k, v) = (k.part(keys.clone(), 0..self.dim).transposed(), v.part(keys.clone(), 0..self.value_dim));
             if let Some([score_plan, value_plan]) = &self.plans {
+                k.prefetch();
                 let queries = MatrixView::dense(rows.queries, count, self.dim, self.dim);
                 score_plan.multiply(&queries, &k, Accumulators { values: scores, stride: INPUT_STRIDE }, second_room);
                 self.weigh(rows, 0..count, keys.clone(), scores, spare);

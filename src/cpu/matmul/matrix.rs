@@ -5,6 +5,7 @@ use super::widen::Widening;
 use crate::FloatType;
 use crate::cpu::access::Source;
 use crate::cpu::cast::Cast;
+use crate::cpu::{memory::CACHE_LINE, simd::in_order};
 use crate::job::Input;
 use crate::layout::Layout;
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -83,6 +84,21 @@ impl<'a> MatrixView<'a> {
         }
         self.load_row(row, spare);
         &spare[..self.columns]
+    }
+
+    /// Reads a byte of each cache line, if its rows or its columns are contiguous. Wasm has no prefetch instruction, but
+    /// the processor overlaps many such loads, where a kernel's own would wait for memory a few at a time.
+    #[inline(never)]
+    pub fn prefetch(&self) {
+        let (lines, size) = (if self.row_stride == 1 { self.transposed() } else { *self }, self.dtype.size());
+        let span = self.span();
+        for row in (0..lines.rows).take_while(|_| lines.column_stride == 1 && lines.columns * size >= CACHE_LINE) {
+            let (bytes, mut at) = (&span[row * lines.row_stride * size..][..lines.columns * size], 0);
+            while let Some(byte) = bytes.get(at) {
+                in_order(byte);
+                at += CACHE_LINE;
+            }
+        }
     }
 
     /// Widens one row into the start of `into`.

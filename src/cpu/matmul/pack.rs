@@ -81,6 +81,7 @@ fn one_by_one(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, spare: &mut 
 /// Panels start `stride` rows apart. `spare` holds a column.
 pub fn pack(b: &MatrixView, panels: &mut [[F; 2]], stride: usize, spare: &mut [f32]) {
     let (by_columns, by_rows) = (b.row_stride == 1 && b.rows >= 8, b.column_stride == 1 && b.rows >= 4);
+    b.prefetch();
     match b.widening {
         _ if !by_columns && !by_rows => {}
         Widening::Float16 => pack_halves::<Float16>(b, panels, stride, by_columns),
