@@ -98,13 +98,14 @@ pub(crate) struct Layout {
 impl Layout {
     #[inline(never)]
     pub fn contiguous(shape: &[usize]) -> Self {
-        let shape = Dims::new(shape);
-        let (mut strides, mut next) = (shape, 1);
-        for stride in strides.iter_mut().rev() {
+        let (mut layout, mut stride) = (Self::default(), 1);
+        (layout.shape.len, layout.strides.len) = (shape.len(), shape.len());
+        for (axis, &length) in shape.iter().enumerate().rev() {
+            (layout.shape.items[axis], layout.strides.items[axis]) = (length, stride);
             // Only an empty shape can wrap, and its strides are never followed.
-            (*stride, next) = (next, stride.wrapping_mul(next));
+            stride = length.wrapping_mul(stride);
         }
-        Self { offset: 0, shape, strides }
+        layout
     }
 
     pub fn rank(&self) -> usize {

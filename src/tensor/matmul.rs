@@ -112,8 +112,11 @@ impl Tensor {
     pub fn matmul(&self, b: &Self, options: MatmulOptions, target: Target) -> Result<Self> {
         self.require_rank("a", 1)?;
         b.require_rank("b", 1)?;
-        let mut shape = broadcast(&self.layout.leading(2).shape, &b.layout.leading(2).shape)?;
-        let (mut left, mut right) = (stacked(&self.layout, &shape), stacked(&b.layout, &shape));
+        let (mut shape, mut left, mut right) = (Dims::default(), self.layout, b.layout);
+        if self.rank() != 2 || b.rank() != 2 {
+            shape = broadcast(&left.leading(2).shape, &right.leading(2).shape)?;
+            (left, right) = (stacked(&left, &shape), stacked(&right, &shape));
+        }
         if options.transpose_a && self.rank() > 1 {
             left = left.transposed();
         }
@@ -130,7 +133,9 @@ impl Tensor {
         }
         options.check(&shape, n)?;
 
-        (left, right) = as_one_product(&left, &right).unwrap_or((left, right));
+        if let Some(single) = as_one_product(&left, &right) {
+            (left, right) = single;
+        }
         let (mut a, mut b) = (self, b);
         // One column lies in memory as one row does, and the streaming kernels want it on the left.
         if n == 1 && options.rms_norm.is_none() {
