@@ -11,6 +11,8 @@ import { countOf, describeTag, encodeHeader, type EntryInfo, isCounts, isRecord,
 import type { Safetensors } from "./load.js";
 import { MARK, markFor, q8Entries, readMark } from "./quantized.js";
 
+const PIECE_BYTES = 1 << 20;
+
 /** Checks an entry's description, in which the dtype is a safetensors tag or "q8". */
 function checkEntry({ name, dtype, shape }: EntryInfo): void {
   const label = `entry ${show(name)}`;
@@ -70,7 +72,7 @@ function markedMetadata(entries: readonly EntryInfo[], metadata: Record<string, 
 /** A Blob cannot be made from shared memory, so that goes through a small buffer and is never held twice. */
 function blobOf(bytes: Uint8Array): Blob {
   if (bytes.buffer instanceof ArrayBuffer) return new Blob([bytes as Uint8Array<ArrayBuffer>]);
-  const [buffer, parts] = [new Uint8Array(Math.min(bytes.length, 1 << 20)), [] as Blob[]];
+  const [buffer, parts] = [new Uint8Array(Math.min(bytes.length, PIECE_BYTES)), [] as Blob[]];
   for (let start = 0; start < bytes.length; start += buffer.length) {
     const part = bytes.subarray(start, start + buffer.length);
     buffer.set(part);
@@ -125,7 +127,9 @@ export function writeSafetensors(
     let index = 0;
     for await (const value of values) {
       if (index === entries.length) miscount("more");
-      yield* await capture(call, entries[index++], value, (bytes) => bytes.slice()).catch((thrown) => Promise.reject(explain(call, thrown)));
+      // A tensor's bytes are only lent, but an array's can be copied bit by bit.
+      const parts = await capture(call, entries[index++], value, (bytes) => (isTensor(value) ? bytes.slice() : bytes)).catch((thrown) => Promise.reject(explain(call, thrown)));
+      for (const part of parts) for (let at = 0; at < part.length; at += PIECE_BYTES) yield part.slice(at, at + PIECE_BYTES);
     }
     if (index < entries.length) miscount("fewer");
   }
