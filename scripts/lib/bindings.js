@@ -1,4 +1,5 @@
 // The JavaScript that wasm-bindgen writes for a build. To keep the download small, all four builds share one copy.
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -8,17 +9,20 @@ export function attach(instance: WebAssembly.Instance, module: WebAssembly.Modul
 /** js/startup/wgpu-fixes.ts finds these by name. */
 const NAMED_IMPORTS = /^__wbg_(requestDevice|Window|values)_/;
 
+/** The imports, and the exports that call closures. */
+const GENERATED_NAMES = /__wbg_\w{1,80}?_[\da-f]{16}|(?<=wasm_bindgen_)[\da-f]+___convert\w+/g;
+
 /** @type {Map<string, string>} */
 const originalNames = new Map();
 
 /**
- * Leaves of each import's name only the end of its hash, which saves 2 kB gzipped. Padding keeps its length, so that
+ * Replaces each generated name with a short hash of it, which saves 3 kB gzipped. Padding keeps its length, so that
  * the same replacement suits the module's bytes and its script.
  * @param {string} text
  */
-export const shortenImportNames = (text) =>
-  text.replace(/__wbg_\w{1,80}?_[\da-f]{16}/g, (name) => {
-    const short = NAMED_IMPORTS.test(name) ? name : name.slice(-4).padStart(name.length, "_");
+export const shortenNames = (text) =>
+  text.replace(GENERATED_NAMES, (name) => {
+    const short = NAMED_IMPORTS.test(name) ? name : createHash("sha1").update(name).digest("hex").slice(0, 4).padStart(name.length, "_");
     if ((originalNames.get(short) ?? name) !== name) throw new Error(`${name} and ${originalNames.get(short)} would share a name; keep more of the hash.`);
     originalNames.set(short, name);
     return short;

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sharedBindings, shortenImportNames } from "./bindings.js";
+import { sharedBindings, shortenNames } from "./bindings.js";
 import { root, run } from "./shell.js";
 
 const TARGET = "wasm32-unknown-unknown";
@@ -35,6 +35,8 @@ function buildVariant(name, folder) {
     `-Ctarget-feature=+simd128${threads ? ",+atomics,+bulk-memory" : ""}`,
     // Bad input is an error, never a panic, so panic messages would be dead weight in the download.
     "-Zunstable-options", "-Cpanic=immediate-abort",
+    // No message shows a value's debug form either.
+    "-Zfmt-debug=none",
   ];
   // These reach the last crate alone, so a relaxed build reuses its twin's dependencies.
   const lastCrate = [
@@ -66,7 +68,7 @@ function buildVariant(name, folder) {
   const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers", "--strip-target-features"];
   const output = join(folder, `halfmat-${name}.wasm`);
   for (const file of ["halfmat.js", "halfmat_bg.wasm"].map((file) => join(bound, file))) {
-    writeFileSync(file, shortenImportNames(readFileSync(file, "latin1")), "latin1");
+    writeFileSync(file, shortenNames(readFileSync(file, "latin1")), "latin1");
   }
   // Neighbours by name are alike, which gzip profits from.
   run("wasm-opt", ["-O2", "--reorder-functions-by-name", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
