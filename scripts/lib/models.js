@@ -8,6 +8,8 @@ const FILES = ["model.safetensors", "config.json", "tokenizer.json", "tokenizer_
 export const SMOLLM2 = { repository: "HuggingFaceTB/SmolLM2-135M-Instruct", files: FILES };
 const PIPELINE = ["modules.json", "sentence_bert_config.json", "1_Pooling/config.json"];
 export const MINILM = { repository: "sentence-transformers/all-MiniLM-L6-v2", files: [...FILES, ...PIPELINE] };
+export const SMOLLM2_360M = { ...SMOLLM2, repository: "HuggingFaceTB/SmolLM2-360M-Instruct" };
+export const MULTILINGUAL = { ...MINILM, repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" };
 export const MINILM_ONNX = { repository: "Xenova/all-MiniLM-L6-v2", files: ["onnx/model.onnx", "onnx/model_quantized.onnx"] };
 
 /**
