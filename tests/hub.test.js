@@ -1,6 +1,6 @@
 // Downloads from a stand-in hub, in Node: pinning, caching, resuming and failing.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, beforeEach, test } from "node:test";
 import { memory } from "halfmat";
@@ -17,7 +17,7 @@ after(hub.close);
 
 beforeEach(() => {
   process.env.HALFMAT_CACHE = temporaryFolder("cache");
-  Object.assign(hub, { fault: undefined, token: undefined, commit: "a".repeat(40), log: [] });
+  Object.assign(hub, { fault: undefined, token: undefined, etag: undefined, commit: "a".repeat(40), log: [] });
 });
 
 const used = (model) => (model.dispose(), model);
@@ -46,7 +46,11 @@ test("a gated model says so, and loads with a token that goes to the hub alone",
   assert.deepEqual([...new Set(hub.log.filter(({ isStorage }) => isStorage).map(({ headers }) => headers.authorization))], [undefined]);
 });
 
-for (const [fault, message] of Object.entries({ unavailable: /503/, unreachable: /could not be reached/, "sign-in page": /HTML/, "error reply": /error reply/ })) {
+const FAILURES = {
+  unavailable: /503/, unreachable: /could not be reached/, "sign-in page": /HTML/, "error reply": /error reply/,
+  "message as settings": /error reply/, "error reply as a template": /no chat template/,
+};
+for (const [fault, message] of Object.entries(FAILURES)) {
   test(`a failure (${fault}) is named and not kept`, async () => {
     hub.fault = fault;
     await assert.rejects(loadTiny(), { message });
@@ -60,6 +64,29 @@ test("a download that is cut off goes on by itself", async () => {
   hub.fault = "cut off";
   await loadLarge();
   assert.ok(hub.log.some(({ headers }) => headers.range));
+});
+
+test("a page that comes in place of a download's rest does not join it", async () => {
+  hub.fault = "page in place of the rest";
+  await assert.rejects(loadLarge(), { code: "load-failed", message: /not the file that it was/ });
+});
+
+test("on a mirror that names no commit, a changed config.json means a new revision", async () => {
+  for (const etag of ["one", "one", "two"]) {
+    Object.assign(hub, { commit: undefined, etag });
+    await loadTiny({ timeout: Number.MAX_SAFE_INTEGER });
+  }
+  assert.deepEqual((await listCachedModels()).map(({ revision }) => revision).sort(), ["main@one", "main@two"]);
+});
+
+test("a folder loads from a host that answers 403 for missing files", async () => {
+  hub.fault = "403 for missing files";
+  assert.equal(used(await loadLanguageModel(new URL(`${hub.url}/tiny/mistral/resolve/main`))).dtype, "bfloat16");
+});
+
+test("a model that is deleted while it loads is not called saved", async () => {
+  const onProgress = (loaded) => loaded > 3e7 && loaded < 5e7 && rmSync(process.env.HALFMAT_CACHE, { recursive: true, force: true });
+  assert.equal((await loadLarge({ onProgress })).cached, false);
 });
 
 test("a stalled download fails, is listed, and later goes on from what was saved", async () => {

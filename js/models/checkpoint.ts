@@ -68,6 +68,8 @@ async function filesOf(call: string, source: ModelSource, options: ModelOptions)
 }
 
 const INDEX = "model.safetensors.index.json";
+/** Servers put these in their error replies, and no checkpoint's file has them. */
+const ERROR_KEYS = ["error", "errors", "message", "detail"];
 const FLOAT_TAGS = ["F16", "BF16", "F32"];
 
 export class Checkpoint {
@@ -109,7 +111,7 @@ export class Checkpoint {
   json<T>(file: string, use: (value: unknown) => T): Promise<T | undefined> {
     return this.text(file, (text) => {
       const value: unknown = JSON.parse(text);
-      if (isRecord(value) && "error" in value) throw new Error(`it is an error reply: ${JSON.stringify(value.error)}`);
+      if (isRecord(value) && ERROR_KEYS.some((key) => key in value)) throw new Error(`it is an error reply: ${text.slice(0, 200)}`);
       return use(value);
     });
   }

@@ -14,19 +14,25 @@ const WEIGHT_FAULTS = {
   "sign-in page": (response) => response.writeHead(200).end("<!doctype html><html><body>Sign in to use this network</body></html>"),
 };
 
+const ERROR_REPLIES = {
+  "error reply": ["tokenizer.json", '{"error":"Too many requests"}'],
+  "message as settings": ["generation_config.json", '{"message":"Too many requests"}'],
+  "error reply as a template": ["chat_template.jinja", '{"error":"Too many requests"}'],
+};
+
 function sendFile(request, response, path, fault) {
   const [{ size }, start] = [statSync(path), Number(/\d+/.exec(request.headers.range) ?? 0)];
   response.writeHead(start ? 206 : 200, { "Content-Length": size - start, ...(start && { "Content-Range": `bytes ${start}-${size - 1}/${size}` }) });
-  const isShort = ["cut off", "stalled"].includes(fault) && start + PARTIAL_BYTES < size;
+  const isShort = ["cut off", "stalled", "page in place of the rest"].includes(fault) && start + PARTIAL_BYTES < size;
   const bytes = createReadStream(path, { start, end: isShort ? start + PARTIAL_BYTES - 1 : undefined, highWaterMark: 1 << 20 });
   bytes.pipe(response, { end: !isShort });
-  if (isShort && fault === "cut off") bytes.on("end", () => response.socket.end());
+  if (isShort && fault !== "stalled") bytes.on("end", () => response.socket.end());
   response.on("close", () => bytes.destroy());
 }
 
 /** `folders` maps each model's id to its files. */
 export async function startHub(folders) {
-  const hub = { fault: undefined, token: undefined, commit: "a".repeat(40), log: [] };
+  const hub = { fault: undefined, token: undefined, etag: undefined, commit: "a".repeat(40), log: [] };
 
   function answer(request, response, isStorage) {
     const { url, headers, method } = request;
@@ -35,11 +41,13 @@ export async function startHub(folders) {
     const path = id in folders && join(folders[id], name);
     if (hub.fault === "offline") return response.destroy();
     if (method === "OPTIONS") return response.end();
+    if (hub.fault === "page in place of the rest" && headers.range) return response.write("<html>".padEnd(2 * PARTIAL_BYTES), () => response.end());
     if (isStorage) return hub.fault in WEIGHT_FAULTS ? WEIGHT_FAULTS[hub.fault](response) : sendFile(request, response, path, hub.fault);
     if (!path || (hub.token && headers.authorization !== `Bearer ${hub.token}`)) return response.writeHead(401).end();
-    response.setHeader("X-Repo-Commit", hub.commit);
-    if (!existsSync(path)) return response.writeHead(404).end();
-    if (hub.fault === "error reply" && name === "tokenizer.json") return response.end('{"error":"Too many requests"}');
+    for (const [header, value] of Object.entries({ "X-Repo-Commit": hub.commit, ETag: hub.etag })) if (value) response.setHeader(header, value);
+    if (!existsSync(path)) return response.writeHead(hub.fault === "403 for missing files" ? 403 : 404).end();
+    const [file, reply] = ERROR_REPLIES[hub.fault] ?? [];
+    if (name === file) return response.end(reply);
     return name.endsWith(".safetensors") ? response.writeHead(302, { Location: storage.url + url }).end() : sendFile(request, response, path);
   }
 

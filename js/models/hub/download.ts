@@ -8,7 +8,11 @@ export interface Network {
   accessToken?: string;
   /** The longest silence, in milliseconds. */
   timeout: number;
+  /** The HTTP statuses that mean "no such file", besides 404. */
+  absentStatuses?: number[];
 }
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class Download {
   readonly #controller = new AbortController();
@@ -24,7 +28,7 @@ export class Download {
     const { ok, status } = (download.response = await download.#wait(fetch(url, { headers, signal: download.#controller.signal, cache: "no-store" })));
     if (ok) return download;
     download.close();
-    if (status === 404) return undefined;
+    if (status === 404 || network.absentStatuses?.includes(status)) return undefined;
     const remedy = status === 401 || status === 403 ? "the model is gated, private or misspelt, so check its name and pass an accessToken" : "try again later";
     refuse("load-failed", `${url} has HTTP status ${status}; ${remedy}`);
   }
@@ -32,7 +36,7 @@ export class Download {
   async #wait<T>(step: Promise<T>): Promise<T> {
     const { signal, timeout } = this.network;
     const stop = () => this.close();
-    const timer = setTimeout(stop, timeout);
+    const timer = setTimeout(stop, Math.min(timeout, LONGEST_TIMER_MS));
     signal?.addEventListener("abort", stop);
     if (signal?.aborted) stop();
     try {
@@ -55,10 +59,15 @@ export class Download {
     this.#controller.abort();
   }
 
+  /** Other files are parsed, which shows any damage. */
+  get #isWeights(): boolean {
+    return this.url.endsWith(".safetensors");
+  }
+
   /** The file's size, for a download of all of it. Other files may be compressed on the way, which CORS can hide. */
   get size(): number | undefined {
     const { headers } = this.response;
-    return (this.url.endsWith(".safetensors") && !headers.has("content-encoding") && Number(headers.get("content-length"))) || undefined;
+    return (this.#isWeights && !headers.has("content-encoding") && Number(headers.get("content-length"))) || undefined;
   }
 
   /** The bytes from `from` on, which `open` was asked for, of a file whose size may be known. */
@@ -68,7 +77,8 @@ export class Download {
     let position = status === 206 ? from : 0;
     let reached = from;
     try {
-      if (from > 0 && this.size !== undefined && position + this.size !== size) refuse("load-failed", `${this.url} is not the file that it was; try again`);
+      const fits = this.size === undefined ? status === 206 || !this.#isWeights : position + this.size === size;
+      if (from > 0 && !fits) refuse("load-failed", `${this.url} is not the file that it was; try again`);
       const reader = body?.getReader();
       for (let part; reader && (part = (await this.#wait(reader.read())).value); position += part.length) {
         const fresh = part.subarray(Math.max(0, reached - position));
@@ -94,7 +104,8 @@ export const urlIn = (folder: string, name: string): string => `${folder.replace
 export function remoteFiles(folder: string, network: Network): ModelFiles {
   return {
     async read(name, parse) {
-      const download = await Download.open(urlIn(folder, name), network);
+      // Storage buckets answer 403 for a file that they lack. Every model has a config.json, so that one tells of access.
+      const download = await Download.open(urlIn(folder, name), { ...network, absentStatuses: name === "config.json" ? [] : [403] });
       // Many development servers answer any unknown address with their home page.
       if (name !== "config.json" && download?.response.headers.get("content-type")?.startsWith("text/html")) return void download.close();
       return download && parse(streamOf(download.parts())).finally(() => download.close());

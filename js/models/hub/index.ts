@@ -23,13 +23,14 @@ const OFFLINE_MS = 4000;
 
 export const isHubId = (text: string): boolean => /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(text);
 
-/** The commit that a branch or tag names now. A mirror that does not tell is taken at its word. */
+/** The commit that a branch or tag names now. For a mirror that does not tell, the name and its config.json's version. */
 async function askForCommit(hub: string, id: string, asked: string, network: Network): Promise<string> {
   const config = await Download.open(`${hub}/${id}/resolve/${encodeURIComponent(asked)}/config.json`, network);
   if (!config) refuse("load-failed", `${hub} has no model "${id}" with this file at revision "${asked}"; check both names`, { file: "config.json" });
   config.close();
   const { headers, url } = config.response;
-  return [headers.get("x-repo-commit") ?? "", ...url.split("/")].find((text) => COMMIT.test(text)) ?? encodeURIComponent(asked);
+  const commit = [headers.get("x-repo-commit") ?? "", ...url.split("/")].find((text) => COMMIT.test(text));
+  return commit ?? [asked, headers.get("etag") ?? headers.get("last-modified") ?? []].flat().map(encodeURIComponent).join("@");
 }
 
 /** The commit that the branch or tag named when it last loaded. */
@@ -48,6 +49,6 @@ export async function hubFiles(id: string, options: HubOptions, network: Network
   const known = await (store && lastLoaded(store, hub, id, asked).catch(() => undefined));
   const timeout = known ? Math.min(network.timeout, OFFLINE_MS) : network.timeout;
   const revision = COMMIT.test(asked) ? asked : await askForCommit(hub, id, asked, { ...network, timeout }).catch((thrown) => known ?? Promise.reject(thrown));
-  const folder = `${hub}/${id}/resolve/${revision}`;
+  const folder = `${hub}/${id}/resolve/${revision.split("@")[0]}`;
   return store ? new SavedFiles({ store, group: groupOf({ hub, id, revision }), asked, folder, network, onCacheError }) : remoteFiles(folder, network);
 }

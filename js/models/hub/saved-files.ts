@@ -31,6 +31,7 @@ export interface SavedRevision {
 
 export class SavedFiles implements ModelFiles {
   #isSaving = true;
+  readonly #written = new Set<string>();
 
   constructor(private readonly saved: SavedRevision) {}
 
@@ -39,6 +40,7 @@ export class SavedFiles implements ModelFiles {
     const { store, group, onCacheError } = this.saved;
     try {
       if (this.#isSaving) await store.put(group, key, typeof value === "number" ? new TextEncoder().encode(`${value}`) : value);
+      this.#written.add(key);
     } catch (error) {
       this.#isSaving = false;
       onCacheError?.(error);
@@ -79,7 +81,10 @@ export class SavedFiles implements ModelFiles {
   async #forget(name: string): Promise<void> {
     const { store, group } = this.saved;
     const keys = [...(await store.entries(group)).keys()];
-    await Promise.all(keys.filter((key) => key.endsWith(` ${name}`) || key.startsWith(loadedKey(""))).map((key) => store.delete(group, key)));
+    await Promise.all(keys.filter((key) => key.endsWith(` ${name}`) || key.startsWith(loadedKey(""))).map((key) => {
+      this.#written.delete(key);
+      return store.delete(group, key);
+    }));
   }
 
   async #fetch<T>(name: string, parse: Parser<T>): Promise<T | undefined> {
@@ -110,6 +115,9 @@ export class SavedFiles implements ModelFiles {
 
   async finish(): Promise<boolean> {
     for (const name of this.#absent) await this.#put(sizeKey(name), ABSENT);
+    // Somebody may have deleted the model meanwhile.
+    const present = await this.saved.store.entries(this.saved.group).catch(() => new Map());
+    if (![...this.#written].every((key) => present.has(key))) return false;
     await this.#put(loadedKey(this.saved.asked), Date.now());
     return this.#isSaving;
   }

@@ -51,7 +51,7 @@ function folderStore({ promises: fs }: typeof import("node:fs")): Store {
       await fs.mkdir(pathOf(group), { recursive: true });
       await fs.writeFile(unfinished, bytes).then(() => fs.rename(unfinished, pathOf(group, key))).finally(() => fs.rm(unfinished, { force: true }));
     },
-    delete: (group, key) => fs.rm(key === undefined ? pathOf(group) : pathOf(group, key), { recursive: true, force: true }),
+    delete: (group, key) => fs.rm(key === undefined ? pathOf(group) : pathOf(group, key), { recursive: true, force: true, maxRetries: 3 }),
   };
 }
 
