@@ -13,6 +13,12 @@ export class Settings {
     return (this.values[key] ?? undefined) !== undefined;
   }
 
+  /** Whether it is switched on, or is a list or an object with something in it. */
+  isSet(key: string): boolean {
+    const value = this.values[key];
+    return Boolean(typeof value === "object" && value !== null ? Object.keys(value).length : value);
+  }
+
   unsupported(key: string, remedy: string): never {
     refuse("unsupported", `${key} is ${JSON.stringify(this.values[key]) ?? "missing"}; ${remedy}`, this);
   }
@@ -34,9 +40,9 @@ export class Settings {
     return new Settings(this.file, this.get(key, [isRecord, "an object"], {}));
   }
 
-  /** Refuses the checkpoint if any of these is switched on. */
+  /** Refuses the checkpoint if any of these is set. */
   forbid(...keys: string[]): void {
-    for (const key of keys) if (this.values[key]) this.unsupported(key, "halfmat does not implement that");
+    for (const key of keys) if (this.isSet(key)) this.unsupported(key, "halfmat does not implement that");
   }
 }
 

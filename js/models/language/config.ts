@@ -55,13 +55,25 @@ const ROPE_SCALINGS: Record<string, (frequency: number, rope: Settings) => numbe
   },
 };
 
-function frequenciesOf(config: Settings, dim: number, layerType: string, isLocal: boolean): Float64Array {
-  const [modern, older] = [config.section("rope_parameters"), isLocal ? {} : config.section("rope_scaling").values];
-  const own = modern.has(layerType) ? modern.section(layerType) : modern;
-  const rope = new Settings(config.file, { ...own.values, ...older }).withDefaults({
-    rope_theta: config.values[isLocal ? "rope_local_base_freq" : "rope_theta"],
-    partial_rotary_factor: config.values.partial_rotary_factor,
-  });
+/** Where a config has both spellings, transformers takes the older. A length beside them overrides their own. */
+function plainRope(config: Settings): Settings {
+  const own = config.section(config.isSet("rope_scaling") ? "rope_scaling" : "rope_parameters").values;
+  const { rope_theta, partial_rotary_factor, original_max_position_embeddings = own.original_max_position_embeddings } = config.values;
+  return new Settings(config.file, { rope_theta, partial_rotary_factor, ...own, original_max_position_embeddings });
+}
+
+/** Gemma has settings for each kind of layer, and in the older spelling scales only the full ones. */
+function gemmaRope(config: Settings, layerType: string): Settings {
+  const isLocal = layerType === "sliding_attention";
+  const [modern, older] = [config.section("rope_parameters"), config.section("rope_scaling")];
+  // transformers 4 reads this key, and transformers 5 passes over it.
+  if (older.has("type") && !older.has("rope_type")) older.unsupported("type", "name it rope_type in rope_scaling");
+  const { [isLocal ? "rope_local_base_freq" : "rope_theta"]: rope_theta, partial_rotary_factor } = config.values;
+  return new Settings(config.file, { rope_theta, partial_rotary_factor, ...(modern.has(layerType) ? modern.section(layerType) : modern).values, ...(!isLocal && older.values) });
+}
+
+function frequenciesOf(rope: Settings, dim: number): Float64Array {
+  rope.forbid("full_attention", "sliding_attention");
   if (rope.positive("partial_rotary_factor", 1) !== 1) rope.unsupported("partial_rotary_factor", "halfmat needs 1");
   const scale = rope.choice(rope.has("rope_type") || !rope.has("type") ? "rope_type" : "type", ROPE_SCALINGS, "default");
   return Float64Array.from({ length: dim / 2 }, (_, pair) => scale(rope.positive("rope_theta", 1e4) ** ((-2 * pair) / dim), rope));
@@ -78,13 +90,13 @@ export function readDecoderConfig(given: Settings) {
   if (heads % keyHeads !== 0) config.unsupported("num_key_value_heads", `it must divide the ${heads} heads`);
   if (dim % 2 !== 0) config.unsupported("head_dim", "it must be even");
 
-  // transformers reads the list only in the families that can mix both kinds of layer.
-  const listed = hasHeadNorms || family.isSliding === qwenIsSliding ? config.get<unknown[]>("layer_types", [Array.isArray, "a list"], []) : [];
+  // transformers reads the list in every family but Llama, which has no window.
+  const listed = family === FAMILIES.llama ? [] : config.get<unknown[]>("layer_types", [Array.isArray, "a list"], []);
   const layers = Array.from({ length: config.get<number>("num_hidden_layers", [(count) => wholeFrom(1)[0](count) && (count as number) < 10_000, "a number of layers"]) }, (_, index): LayerConfig => {
     const type = listed[index] ?? (family.isSliding(config, index) ? "sliding_attention" : "full_attention");
     if (type !== "sliding_attention" && type !== "full_attention") config.unsupported("layer_types", "halfmat needs full_attention or sliding_attention");
     const isSliding = type === "sliding_attention";
-    return { frequencies: frequenciesOf(config, dim, String(type), isGemma && isSliding), window: isSliding && config.has("sliding_window") ? config.count("sliding_window") : undefined };
+    return { frequencies: frequenciesOf(isGemma ? gemmaRope(config, String(type)) : plainRope(config), dim), window: isSliding && config.has("sliding_window") ? config.count("sliding_window") : undefined };
   });
   // transformers stores this for Gemma 3 but does not apply it, so there is no telling what the weights were trained with.
   config.forbid("attn_logit_softcapping");

@@ -1,34 +1,17 @@
-import { type Device, type StoredType, take, type Tensor, tidy } from "halfmat";
+import { type Device, equal, min, type StoredType, take, type Tensor, tidy } from "halfmat";
 import { Checkpoint, type ModelOptions, type ModelSource } from "../checkpoint.js";
-import { type Check, checkOptions, numberIn, POSITIVE, refuse, SIGNAL, wholeFrom } from "../errors.js";
+import { refuse } from "../errors.js";
 import type { Settings } from "../settings.js";
 import { loadTokenizer, type Tokenizer } from "../tokenizer.js";
 import { nextTurn } from "../turns.js";
 import type { Weights } from "../weights.js";
 import { type DecoderConfig, expectedTensors, readDecoderConfig } from "./config.js";
 import { Decoder } from "./decoder.js";
-import { createSampler, type Sampling } from "./sampler.js";
+import { type GenerateOptions, loadGenerationSettings, planReply } from "./generation.js";
+import { createSampler } from "./sampler.js";
 import { type ChatMessage, type ChatTemplate, createDetokenizer, loadChatTemplate } from "./text.js";
 
-export type { ChatMessage };
-
-/** Sampling follows the checkpoint's generation_config.json unless it is set here. */
-export interface GenerateOptions extends Partial<Sampling> {
-  /** By default as many as the model has room for. */
-  maxNewTokens?: number;
-  /** Aborting makes the iteration reject with the signal's reason. */
-  signal?: AbortSignal;
-}
-
-const GENERATE_OPTIONS: Record<keyof GenerateOptions, Check> = {
-  maxNewTokens: wholeFrom(0),
-  temperature: numberIn(0, Number.MAX_VALUE, "a number of at least 0"),
-  topK: wholeFrom(0),
-  topP: numberIn(0, 1, "a number from 0 to 1"),
-  repetitionPenalty: POSITIVE,
-  seed: [Number.isSafeInteger, "a whole number"],
-  signal: SIGNAL,
-};
+export type { ChatMessage, GenerateOptions };
 
 /** Reading a prompt in chunks bounds its memory, and the time until a signal is heard. */
 const CHUNK_TOKENS = 128;
@@ -107,11 +90,10 @@ export class LanguageModel {
 
   /** Yields the reply's text as it comes, and returns why it ended. A prefix that the model has read is not read again. */
   async *generate(prompt: string | readonly ChatMessage[], options: GenerateOptions = {}): AsyncGenerator<string, "end" | "length", void> {
-    checkOptions("generate", options, GENERATE_OPTIONS);
-    const [{ generation, config, tokenizer }, { signal, maxNewTokens = Infinity }, ids] = [this.parts(), options, this.encode(prompt)];
+    const { generation, tokenizer } = this.parts();
+    const [{ sampling, maxNewTokens, endIds }, { signal }, ids] = [planReply(generation, options), options, this.encode(prompt)];
     if (ids.length === 0 || ids.length > this.maxTokens) refuse("invalid-argument", `generate: the prompt has ${ids.length} tokens; give it from 1 to ${this.maxTokens}`);
-    const endIds = [generation.values.eos_token_id, config.settings.values.eos_token_id].flat();
-    const sample = createSampler(samplingOf(generation, options));
+    const sample = createSampler(sampling);
     const startsAfresh = typeof prompt !== "string" && prompt.at(-1)?.role !== "assistant";
     const detokenize = createDetokenizer(tokenizer, startsAfresh ? [] : ids.slice(-4));
 
@@ -147,32 +129,25 @@ export class LanguageModel {
   }
 }
 
-function samplingOf(generation: Settings, options: GenerateOptions): Sampling {
-  const read = (key: string, option: keyof Sampling, fallback: number) => options[option] ?? generation.get(key, GENERATE_OPTIONS[option], fallback);
-  const isSampling = generation.flag("do_sample") || [options.temperature, options.topK, options.topP].some((value) => value !== undefined);
-  return {
-    temperature: isSampling ? read("temperature", "temperature", 1) : 0,
-    topK: read("top_k", "topK", 50),
-    topP: read("top_p", "topP", 1),
-    repetitionPenalty: read("repetition_penalty", "repetitionPenalty", 1),
-    seed: options.seed ?? Math.floor(Math.random() * 2 ** 32),
-  };
-}
+const COMPARED_ROWS = 1024;
 
 /** Some tied checkpoints store their head all the same. Like transformers, this keeps it only if it differs. */
 async function dropTiedHead(weights: Weights, { isTied, vocabulary }: DecoderConfig): Promise<void> {
   if (!isTied || !weights.find("lm_head.weight")) return;
-  const rows = Array.from({ length: 256 }, (_, index) => Math.floor((index * (vocabulary - 1)) / 255));
-  const [head, table] = await Promise.all(["lm_head.weight", "model.embed_tokens.weight"].map((name) => tidy(() => take(weights.get(name), rows).data())));
-  if (head.every((value, index) => value === table[index])) weights.replace("lm_head.weight");
+  const [head, table] = [weights.get("lm_head.weight"), weights.get("model.embed_tokens.weight")];
+  for (let first = 0; first < vocabulary; first += COMPARED_ROWS) {
+    const rows = Array.from({ length: Math.min(COMPARED_ROWS, vocabulary - first) }, (_, index) => first + index);
+    if (!(await tidy(() => min(equal(take(head, rows), take(table, rows))).item()))) return;
+  }
+  weights.replace("lm_head.weight");
 }
 
 /** Loads a Llama, Mistral, Qwen2, Qwen3 or Gemma 3 checkpoint. What it cannot run as transformers would, it refuses. */
 export async function loadLanguageModel(source: ModelSource, options: ModelOptions = {}): Promise<LanguageModel> {
   const checkpoint = await Checkpoint.open("loadLanguageModel", source, options);
   const config = readDecoderConfig(await checkpoint.settings("config.json"));
-  const [{ tokenizer, settings }, own] = await Promise.all([loadTokenizer(checkpoint, config.settings), checkpoint.optionalSettings("generation_config.json")]);
-  const [template, generation] = [await loadChatTemplate(checkpoint, settings), own ?? config.settings];
+  const [{ tokenizer, settings }, generation] = await Promise.all([loadTokenizer(checkpoint, config.settings), loadGenerationSettings(checkpoint, config.settings)]);
+  const template = await loadChatTemplate(checkpoint, settings);
   return checkpoint.load(expectedTensors(config), async (weights, isCached) => {
     await dropTiedHead(weights, config);
     return new LanguageModel({ config, weights, tokenizer, template, generation, maxTokens: options.maxTokens, isCached });
