@@ -1,6 +1,7 @@
 import { Tokenizer as HuggingFaceTokenizer } from "@huggingface/tokenizers";
 import type { Checkpoint } from "./checkpoint.js";
 import { refuse } from "./errors.js";
+import { mendBertNormalizer } from "./bert-normalizer.js";
 import { Settings } from "./settings.js";
 
 /** The `Tokenizer` of `@huggingface/tokenizers`, whose own type declarations need a bundler. */
@@ -33,7 +34,7 @@ function checkBelongs(tokenizer: Tokenizer, config: Settings): void {
 
 export async function loadTokenizer(checkpoint: Checkpoint, config: Settings): Promise<{ tokenizer: Tokenizer; settings: Settings }> {
   const settings = (await checkpoint.optionalSettings("tokenizer_config.json")) ?? new Settings("tokenizer_config.json", {});
-  const create = (description: unknown) => new HuggingFaceTokenizer(description as object, settings.values) as Tokenizer;
+  const create = (description: unknown) => mendBertNormalizer(new HuggingFaceTokenizer(description as object, settings.values)) as Tokenizer;
   const tokenizer = (await checkpoint.json("tokenizer.json", create)) ?? checkpoint.missing("tokenizer.json");
   checkBelongs(tokenizer, config);
   return { tokenizer, settings };

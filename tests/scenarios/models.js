@@ -44,7 +44,7 @@ async function textOf(pieces) {
 const OLD_SPELLINGS = {
   llama: { rope_parameters: undefined, rope_theta: 500, rope_scaling: { rope_type: "llama3", factor: 8, low_freq_factor: 1, high_freq_factor: 4, original_max_position_embeddings: 32 } },
   qwen2: { rope_parameters: undefined, layer_types: undefined, rope_theta: 10_000 },
-  gemma3_text: { rope_parameters: undefined, layer_types: undefined, rope_theta: 1000, rope_local_base_freq: 50, rope_scaling: { type: "linear", factor: 4 }, sliding_window_pattern: 2 },
+  gemma3_text: { rope_parameters: undefined, layer_types: undefined, rope_theta: 1000, rope_local_base_freq: 50, rope_scaling: { rope_type: "linear", factor: 4 }, sliding_window_pattern: 2 },
 };
 
 const REFUSED = [
@@ -57,6 +57,9 @@ const REFUSED = [
   ["llama", { num_hidden_layers: 3 }, "lack"],
   ["llama", { vocab_size: 100 }, "tokenizer.json"],
   ["qwen3", { model_type: "llama" }, "no use for"],
+  ["gemma3_text", { rope_scaling: { type: "linear", factor: 4 } }, "rope_type"],
+  ["llama", { no_repeat_ngram_size: 3 }, "no_repeat_ngram_size", "generation_config.json"],
+  ["llama", { num_beams: 4 }, "num_beams", "generation_config.json"],
 ];
 
 export default {
@@ -83,7 +86,10 @@ export default {
 
   async "what is not implemented is refused, and leaves nothing behind"(context) {
     const { pick } = await start(context);
-    for (const [family, edit, mention] of REFUSED) isFailure(await rejectionOf(async () => loadLanguageModel(await pick(family, { "config.json": edit }))), "unsupported", mention);
+    for (const [family, edit, mention, file = "config.json"] of REFUSED) {
+      isFailure(await rejectionOf(async () => loadLanguageModel(await pick(family, { [file]: edit }))), "unsupported", mention);
+    }
+    isFailure(await rejectionOf(async () => loadEmbeddingModel(await pick("bert", { "sentence_bert_config.json": { tokenizer_args: { model_max_length: 9 } } }))), "unsupported", "tokenizer_args");
     isFailure(await rejectionOf(async () => loadEmbeddingModel(await pick("llama"))), "unsupported", "model_type");
     isFailure(await rejectionOf(async () => loadLanguageModel(await pick("mistral", { [SHARDS[2]]: null }))), "load-failed", SHARDS[2]);
     const controller = new AbortController();
@@ -112,6 +118,11 @@ export default {
     const ending = await loadLanguageModel(await pick("llama", { "generation_config.json": { eos_token_id: [1, ids[3]] } }));
     equal(await ending.generate(prompt, greedy).next(), { value: "end", done: true });
     ending.dispose();
+
+    const limited = await loadLanguageModel(await pick("llama", { "config.json": { eos_token_id: ids[3] }, "generation_config.json": { max_new_tokens: 3 } }));
+    await textOf(limited.generate(prompt, { ...greedy, maxNewTokens: undefined }));
+    equal(limited.position, 5);
+    limited.dispose();
     equal(memory().tensors, 0);
   },
 };

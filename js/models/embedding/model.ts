@@ -29,14 +29,15 @@ export async function loadEmbeddingModel(source: ModelSource, options: ModelOpti
   const checkpoint = await Checkpoint.open("loadEmbeddingModel", source, options);
   const file = await checkpoint.settings("config.json");
   const config = readBertConfig(file);
-  const [{ tokenizer, settings }, pipeline] = await Promise.all([loadTokenizer(checkpoint, file), loadPipeline(checkpoint)]);
+  const [{ tokenizer, settings }, pipeline] = await Promise.all([loadTokenizer(checkpoint, file), loadPipeline(checkpoint, config.width)]);
   const maxTokens = Math.min(options.maxTokens ?? pipeline.maxTokens ?? settings.positive("model_max_length", config.positions), config.positions);
-  const dimensions = config.width * pipeline.parts;
-  const closingTokens = Math.min(1, tokenizer.encode("").ids.length);
+  const [{ dimensions }, cutsStart] = [pipeline, settings.choice("truncation_side", { left: true, right: false }, "right")];
+  // A cut spares the special token at its end of the text.
+  const spared = Math.min(1, tokenizer.encode("").ids.length);
 
   function encode(text: string): number[] {
     const { ids } = tokenizer.encode(pipeline.prepare(text));
-    ids.splice(maxTokens - closingTokens, ids.length - maxTokens);
+    ids.splice(cutsStart ? spared : maxTokens - spared, ids.length - maxTokens);
     return ids.length > 0 ? ids : refuse("invalid-argument", `embed: the text ${JSON.stringify(text)} has no tokens; leave it out`);
   }
 

@@ -18,22 +18,21 @@ const POOLINGS: Record<string, [key: string, pool?: (states: Tensor) => Tensor]>
 
 export interface Pipeline {
   maxTokens?: number;
-  /** How many vectors of the model's width an embedding joins. */
-  parts: number;
+  dimensions: number;
   prepare(text: string): string;
   /** From each text's states to their embeddings. */
   pool(states: Tensor[]): Tensor;
 }
 
 function poolingsOf(settings: Settings): ((states: Tensor) => Tensor)[] {
-  const switches = settings.withDefaults({ pooling_mode_mean_tokens: true });
+  const switches = settings.withDefaults({ pooling_mode_mean_tokens: !Object.values(POOLINGS).some(([key]) => settings.flag(key)) });
   const names = settings.has("pooling_mode") ? [settings.values.pooling_mode].flat().map(String) : Object.keys(POOLINGS).filter((name) => switches.flag(POOLINGS[name][0]));
   const unknown = (name = "none") => refuse("unsupported", `the pooling_mode is ${name}; halfmat has cls, max, mean, mean_sqrt_len_tokens and lasttoken`, settings);
   return names.length === 0 ? unknown() : names.map((name) => POOLINGS[name]?.[1] ?? unknown(name));
 }
 
 /** A checkpoint without these files gets the mean of its tokens, as in sentence-transformers. */
-export async function loadPipeline(checkpoint: Checkpoint): Promise<Pipeline> {
+export async function loadPipeline(checkpoint: Checkpoint, width: number): Promise<Pipeline> {
   const orEmpty = async (file: string) => (await checkpoint.optionalSettings(file)) ?? new Settings(file, {});
   const describe = (list: unknown) => (list as { type: string; path: string }[]).map(({ type, path }) => ({ kind: type.split(".").at(-1), path }));
   const [modules, lengths, general] = await Promise.all([checkpoint.json("modules.json", describe), orEmpty("sentence_bert_config.json"), orEmpty("config_sentence_transformers.json")]);
@@ -44,14 +43,16 @@ export async function loadPipeline(checkpoint: Checkpoint): Promise<Pipeline> {
   const pooling = modules ? await checkpoint.settings(`${modules[1].path}/config.json`) : new Settings("", {});
   const prompt = general.has("default_prompt_name") ? general.section("prompts").get<string>(String(general.values.default_prompt_name), ofType("string")) : "";
   if (prompt && pooling.values.include_prompt === false) pooling.unsupported("include_prompt", "halfmat pools over a prompt too");
+  lengths.forbid(...["tokenizer", "model", "config"].map((part) => `${part}_args`), ...["processor", "processing", "model", "config"].map((part) => `${part}_kwargs`));
   const [poolings, isLowerCase] = [poolingsOf(pooling), lengths.flag("do_lower_case")];
+  const dimensions = Math.min(width * poolings.length, general.count("truncate_dim", Number.MAX_SAFE_INTEGER));
   return {
     maxTokens: lengths.has("max_seq_length") ? lengths.count("max_seq_length") : undefined,
-    parts: poolings.length,
-    prepare: (text) => (isLowerCase ? (prompt + text).toLowerCase() : prompt + text).trim(),
+    dimensions,
+    prepare: (text) => (isLowerCase ? (prompt + text).toLowerCase() : prompt + text),
     pool(states) {
       const pooled = concat(states.flatMap((own) => poolings.map((pool) => pool(own)))).reshape([states.length, -1]);
-      return kinds.endsWith("Normalize") ? normalize(pooled) : pooled;
+      return (kinds.endsWith("Normalize") ? normalize(pooled) : pooled).slice(1, 0, dimensions);
     },
   };
 }
