@@ -11,25 +11,34 @@ export function memory(): { tensors: number; bytes: number } {
   return guard("memory", () => ({ tensors: liveCount(), bytes: core().live_bytes() }));
 }
 
-/** What an object holds in its own properties, and as a collection. Kinds go by their tags, which proxies pass on. */
-function membersOf(holder: object): unknown[] {
-  if (Array.isArray(holder)) return Object.values(holder);
-  const kind = className(holder);
-  if (typeof kind === "string" && kind.endsWith("Array")) return [];
-  const own = Reflect.ownKeys(holder).map((key): unknown => Reflect.get(holder, key));
-  return kind === "Map" || kind === "Set" ? [...own, ...(holder as Iterable<unknown>)] : own;
+/** A getter may make a new object each time, and so without end. No path is followed through more than this many. */
+const MOST_GETTERS = 4;
+
+/** An object that refuses to be read, such as another origin's window, must not cost the others their tensors. */
+function attempt(read: () => void): void {
+  try {
+    read();
+  } catch {
+    // It is passed over.
+  }
 }
 
-/** The cells of the tensors that `value` is or holds, at any depth. */
+/** The cells of the tensors that `value` is or holds, at any depth. Kinds go by their tags, which proxies pass on. */
 function cellsIn(value: unknown): Set<Cell> {
-  const [cells, seen] = [new Set<Cell>(), new Set([value])];
-  for (const item of seen) {
-    try {
-      if (isTensor(item)) cells.add(cellOf(item));
-      else if (typeof item === "object" && item !== null) for (const member of membersOf(item)) if (typeof member === "object") seen.add(member);
-    } catch {
-      // An object that refuses to be read, such as another origin's window, must not cost the others their tensors.
-    }
+  const [cells, gettersTo] = [new Set<Cell>(), new Map<object, number>()];
+  const visit = (item: unknown, getters: number) => Object(item) !== item || gettersTo.has(item as object) || gettersTo.set(item as object, getters);
+  visit(value, 0);
+  for (const [holder, getters] of gettersTo) {
+    attempt(() => {
+      const kind = String(className(holder));
+      if (isTensor(holder)) cells.add(cellOf(holder));
+      if (kind === "Map" || kind === "Set") for (const member of holder as Iterable<unknown>) visit(member, getters);
+      if (Array.isArray(holder)) for (const member of Object.values(holder)) visit(member, getters);
+      else for (const key of /\dArray$/.test(kind) ? [] : Reflect.ownKeys(holder)) {
+        const passed = getters + Number(!!Reflect.getOwnPropertyDescriptor(holder, key)?.get);
+        if (passed <= MOST_GETTERS) attempt(() => visit(Reflect.get(holder, key), passed));
+      }
+    });
   }
   return cells;
 }

@@ -69,6 +69,8 @@ class Load {
   private begin({ name, shape }: Entry, dtype: number): Cell {
     if (shape.length > MAX_RANK) refuse("unsupported", `it has ${shape.length} axes; save it with at most ${MAX_RANK}`);
     const cell = beginUpload(countOf(shape), shape, dtype, this.onGpu);
+    // Bytes in memory load at once, and so perhaps within a `tidy`.
+    cell.isKept = true;
     this.cells.set(name, cell);
     return cell;
   }
@@ -136,11 +138,13 @@ async function loadShards(load: Load, source: string | URL, { signal, onProgress
   const { shards, dataBytes } = await readIndex(source, signal);
   const wanted = shards.filter(([, names]) => names.some((name) => load.wants(name)));
   // The index counts no headers, so the total grows a little with each shard, and is exact from the last one on.
+  // If it counts nothing, the later shards are taken to be as large as this one.
   let [done, unopened] = [0, dataBytes];
   for (const [index, [shard, names]] of wanted.entries()) {
     let size = 0;
     const report = (loaded: number, total: number) => {
-      if (size === 0) unopened = index === wanted.length - 1 ? 0 : Math.max(1, unopened - (total - loaded));
+      const later = wanted.length - 1 - index;
+      if (size === 0) unopened = later && Math.max(1, dataBytes ? unopened - (total - loaded) : later * total);
       size = total;
       onProgress?.(done + loaded, done + total + unopened);
     };

@@ -55,6 +55,12 @@ export default {
     expectValues(x, [-1]);
   }),
 
+  "tidy spares a tensor in another tensor's property"() {
+    const y = tidy(() => Object.assign(tensor([2]), { grad: neg(tensor([1])) }));
+    expectValues(y.grad, [-1]);
+    expectValues(y, [2]);
+  },
+
   "changing a tensor's properties does not change what is read"() {
     expectValues(Object.assign(tensor([1, 2]), { size: 100, dtype: "float16", shape: [100] }), [1, 2]);
   },
@@ -62,7 +68,7 @@ export default {
   async "bytes are loaded as they were at the call, also from within tidy"() {
     const entries = [randomEntry(seeded(1), "w", "BF16", [3, 200_000]), randomEntry(seeded(2), "ids", "I32", [5])];
     const file = writeFile(entries);
-    const loading = tidy(() => loadSafetensors(file));
+    const loading = tidy(() => loadSafetensors(file, { onTensor() {} }));
     file.fill(0);
     await expectLoaded(await loading, entries);
   },

@@ -34,5 +34,10 @@ export const HOLDERS = {
   "a hidden property": (x) => Object.defineProperty({}, Symbol(), { value: x }),
   "Vue's ref": (x) => ref(x),
   "a reactive Map": (x) => reactive(new Map([["x", [x]]])),
+  "a function's property": (x) => Object.assign(() => {}, { x }),
+  "a class that is named like an array": (x) => ({ [Symbol.toStringTag]: "NDArray", x }),
+  "a getter's closure": (x) => ({ get x() { return x; } }),
+  "an object with an endless getter": function endless(x) { return { x, get next() { return endless(x); } }; },
+  "an object with a getter that throws": (x) => ({ get broken() { throw new Error("no"); }, x }),
   "an object beside one that cannot be read": (x) => [{ get broken() { throw new Error("no"); } }, { x }],
 };
