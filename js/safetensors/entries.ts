@@ -5,6 +5,7 @@ import { explain, guard } from "../errors.js";
 import type { TypedArray } from "../types.js";
 import { callBack, CallbackFailure, checkCallback, checkProgressOptions, FileWalk, type ProgressOptions } from "./file.js";
 import { describeTag, type Entry, type EntryInfo, type Header } from "./format.js";
+import { markOnly } from "./quantized.js";
 import { ByteReader, type Steps } from "./reader.js";
 import { bytesIn, type FileSource } from "./source.js";
 
@@ -62,7 +63,8 @@ export function readSafetensors(source: FileSource, options?: ReadOptions): Safe
     return given;
   });
   let started: { walk: FileWalk; reading: Promise<Header & { wanted: Set<Entry> }> } | undefined;
-  const close = () => started?.walk.reader.close();
+  // An address that was never opened has nothing to let go of.
+  const close = () => (started?.walk.reader ?? (typeof source === "string" || source instanceof URL ? undefined : new ByteReader(source)))?.close();
   const fail = (thrown: unknown): never => {
     close();
     throw failureOf("readSafetensors", thrown, given.signal);
@@ -70,7 +72,11 @@ export function readSafetensors(source: FileSource, options?: ReadOptions): Safe
   const start = () => {
     if (started) return started;
     const walk = new FileWalk(new ByteReader(source, given.signal), given);
-    const choose = (header: Header) => ({ ...header, wanted: new Set(header.entries.filter(({ name }) => !given.filter || callBack(() => given.filter?.(name)))) });
+    const choose = (header: Header) => {
+      const { entries, metadata } = header;
+      const wanted = entries.filter(({ name }) => !given.filter || callBack(() => given.filter?.(name)));
+      return { ...header, wanted: new Set(wanted), metadata: wanted.length < entries.length ? markOnly(wanted, metadata, entries) : metadata };
+    };
     return (started = { walk, reading: walk.reader.run(walk.header()).then(choose) });
   };
   async function* iterate(): AsyncGenerator<RawEntry> {
@@ -89,6 +95,9 @@ export function readSafetensors(source: FileSource, options?: ReadOptions): Safe
     }
   }
   const iterator = iterate();
+  // A generator that has not begun would skip its `finally`.
+  const end = iterator.return.bind(iterator);
+  iterator.return = (value) => end(value).finally(close);
   const describe = ({ name, dtype, shape }: Entry): EntryInfo => ({ name, dtype, shape: [...shape] });
   return {
     header: () => start().reading.then(({ wanted, metadata }) => ({ entries: [...wanted].map(describe), metadata }), fail),

@@ -13,9 +13,17 @@ export function q8Entries(name: string, shape: readonly number[]): [EntryInfo, E
   return [{ name: `${name}.scales`, dtype: "F32", shape: scalesShape(shape) }, { name, dtype: "I8", shape }];
 }
 
-export function markFor(names: readonly string[]): string {
-  const scales = Object.fromEntries(names.map((name) => [name, `${name}.scales`]));
-  return JSON.stringify({ version: VERSION, type: "q8", block: Q8_BLOCK, scales });
+/** The metadata with a mark for these tensors and their scales, or with no mark if there are none. */
+export function withMark(metadata: Record<string, string>, pairs: [name: string, scales: string][]): Record<string, string> {
+  const marked: Record<string, string> = { ...metadata, [MARK]: JSON.stringify({ version: VERSION, type: "q8", block: Q8_BLOCK, scales: Object.fromEntries(pairs) }) };
+  if (pairs.length === 0) delete marked[MARK];
+  return marked;
+}
+
+/** A file's metadata as it holds for some of its entries. */
+export function markOnly(some: readonly EntryInfo[], metadata: Record<string, string>, entries: readonly EntryInfo[]): Record<string, string> {
+  const names = new Set(some.map(({ name }) => name));
+  return withMark(metadata, [...readMark(metadata, entries)].filter((pair) => pair.every((name) => names.has(name))));
 }
 
 /** For each of a file's `q8` tensors, the name of its scales. */

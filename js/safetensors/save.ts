@@ -9,7 +9,7 @@ import type { TypedArray } from "../types.js";
 import type { RawArray } from "./entries.js";
 import { countOf, describeTag, encodeHeader, type EntryInfo, isCounts, isRecord, TAGS } from "./format.js";
 import type { Safetensors } from "./load.js";
-import { MARK, markFor, q8Entries, readMark } from "./quantized.js";
+import { MARK, q8Entries, readMark, withMark } from "./quantized.js";
 
 const PIECE_BYTES = 1 << 20;
 
@@ -66,7 +66,7 @@ function markedMetadata(entries: readonly EntryInfo[], metadata: Record<string, 
   } catch {
     invalid(`metadata ${show(MARK)}`, metadata[MARK], "leave it out, since halfmat writes that key itself");
   }
-  return quantized.length > 0 ? { ...metadata, [MARK]: markFor(quantized) } : metadata;
+  return quantized.length > 0 ? withMark(metadata, quantized.map((name) => [name, `${name}.scales`])) : metadata;
 }
 
 /** A Blob cannot be made from shared memory, so that goes through a small buffer and is never held twice. */
@@ -118,6 +118,7 @@ export function writeSafetensors(
   const [entries, start] = guard(call, () => {
     const { entries: given, metadata = {} } = readOptions(header, ["entries", "metadata"]);
     if (!Array.isArray(given)) invalid("entries", given, "pass an array of { name, dtype, shape }");
+    if (!(Symbol.iterator in Object(values) || Symbol.asyncIterator in Object(values))) invalid("values", values, "pass an array or a generator");
     const [marked, entries] = [markedMetadata(given, metadata), given.map(({ name, dtype, shape }: EntryInfo) => ({ name, dtype, shape: [...shape] }))];
     return [entries, encodeHeader(entries.flatMap(inFile), marked)] as const;
   });

@@ -64,6 +64,25 @@ export default {
     await rejects(() => saveSafetensors({ tensors: { w }, metadata: { [MARK]: "mine" } }), "invalid-argument", MARK);
   },
 
+  async "a filtered copy of a q8 file marks only the tensors that it keeps"() {
+    for (const [filter, names] of [[(name) => name === "s", []], [() => true, ["w"]]]) {
+      const source = readSafetensors(q8File(), { filter });
+      const values = async function* () {
+        for await (const { data } of source) yield data;
+      };
+      const { tensors } = await loadSafetensors(writeSafetensors(await source.header(), values()));
+      equal(Object.keys(tensors).filter((name) => own(tensors[name]).dtype === "q8"), names);
+    }
+    throws(() => writeSafetensors({ entries: [] }, 5), "invalid-argument", "values");
+  },
+
+  async "a source is let go of before its iteration has begun"() {
+    for (const end of [(entries) => entries.close(), (entries) => entries.header().then(() => entries[Symbol.asyncIterator]().return())]) {
+      const reason = await new Promise((cancel) => end(readSafetensors(new ReadableStream({ start: (controller) => controller.enqueue(q8File()), cancel }))));
+      equal(reason, undefined);
+    }
+  },
+
   async "a q8 file of version 1 loads, and a later version is refused"() {
     const { w } = (await loadSafetensors(q8File())).tensors;
     sameElements(await own(w).data(), [...Array(32).fill(-64), -256]);
