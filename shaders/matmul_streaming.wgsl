@@ -17,7 +17,7 @@ const ACCUMULATORS = ROWS * (1u + has_weight);
     }
 
     // The norm's factor is the same along K, so it can wait until the sums are done.
-    fn normalized(sums: F, squares: F) -> F {
+    fn normalized(place: Place, row: u32, column: u32, sums: F, squares: F) -> F {
         let eps = bitcast<f32>(p.eps);
         var scaled = vec2(1.0, squares.x);
         if (magnitude(squares).x > bitcast<i32>(0x1p100f)) {
@@ -25,7 +25,17 @@ const ACCUMULATORS = ROWS * (1u + has_weight);
         } else if (squares.x + eps < DOWN) {
             scaled = vec2(UP, squares.y);
         }
-        return sealed(sums * scaled.x) * inverseSqrt(scaled.y / f32(p.k) + sealed(F(eps * scaled.x)) * scaled.x);
+        let factor = inverseSqrt(scaled.y / f32(p.k) + sealed(F(eps * scaled.x)) * scaled.x);
+        if (scaled.x == 1.0 && factor.x > 0x1p-20f && factor.x < 0x1p20f && all(is_finite(sums) != I(0))) {
+            return sums * factor;
+        }
+        // Far from 1, the sums may have left float32's range where the result does not. So they are made again.
+        var total = F(0.0);
+        for (var term = 0u; term < p.k; term += 4u) {
+            let inputs = sealed(sealed(a_terms(place.a_start, row, term, p.k) * scaled.x) * factor);
+            total += b_block(place.b_start, column, term, p.k) * within(inputs * weight_in_row(0u, term, p.k), term, p.k);
+        }
+        return total;
     }
 #endif
 
@@ -93,7 +103,7 @@ fn run(group: u32, thread: u32) {
     #endif
     for (var row = 0u; row < ROWS && slice == 0u; row++) {
         #if has_weight
-            totals[row] = normalized(totals[row], totals[ROWS + row]);
+            totals[row] = normalized(place, place.row + row, column, totals[row], totals[ROWS + row]);
         #endif
         epilogue(place.matrix, place.row + row, column, totals[row]);
     }

@@ -74,6 +74,16 @@ export default {
     }
   },
 
+  "a product's own RMS norm holds where the sums before it would not"() {
+    for (const [value, weight, eps] of [[1e-36, 1e-3, 0], [1e36, 1, 1e-5], [1e-25, 1e-20, 0], [1e-10, 1e-30, 0], [1e5, 1e32, 1e-5]]) {
+      for (const dtype of ["float32", "q8"]) {
+        const b = tensor(new Float32Array(5 * 130).fill(weight), { shape: [5, 130], dtype });
+        const y = matmul(filled([2, 130], value), b, { transposeB: true, rmsNorm: { weight: filled([130], 1), eps } });
+        expectClose(y, model.array([2, 5], () => 130 * weight), () => 0.02 * weight, `${value} × ${dtype} ${weight}`);
+      }
+    }
+  },
+
   "a NaN reaches every result that depends on it"() {
     for (const width of [4, 3000]) {
       const [x, ones] = [tensor(range(width).map((i) => (i === width - 3 ? NaN : i))), filled([width], 1)];
