@@ -14,6 +14,11 @@ fn combine(a: F, b: F, is_maximum: bool) -> F { return select(a + b, from_order_
     var<workgroup> leaders: array<atomic<u32>, THREADS / 32u>;
 
     fn combine_subgroups(thread: u32, value: F, is_maximum: bool) -> F {
+        // A subgroup may have been split in an earlier call, with more leaders.
+        workgroupBarrier();
+        if (thread < THREADS / 32u) {
+            atomicStore(&leaders[thread], 0u);
+        }
         let own = select(subgroupAdd(value), from_order_key(subgroupMax(order_key(value))), is_maximum);
         let leader = subgroupMin(thread);
         workgroupBarrier();
