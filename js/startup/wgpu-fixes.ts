@@ -9,6 +9,8 @@ const FIXES = Object.entries<Import>({
     const known = Object.entries(descriptor.requiredLimits ?? {}).filter(([limit]) => limit in adapter.limits);
     return adapter.requestDevice({ ...descriptor, requiredLimits: Object.fromEntries(known) });
   },
+  // It takes a rejection for "no error", although the work may have failed.
+  popErrorScope: (device: GPUDevice) => device.popErrorScope().catch(() => (device.destroy(), device.lost.then(() => null))),
   // It looks for `navigator.gpu` only in a window or a worker, and Node is neither.
   Window: () => true,
   // In Node, a set of features is only iterable.

@@ -7,7 +7,7 @@ const TYPES = `export function imports(build: string, memory?: WebAssembly.Memor
 export function attach(instance: WebAssembly.Instance, module: WebAssembly.Module): { memory: WebAssembly.Memory; __stack_pointer: WebAssembly.Global };`;
 
 /** js/startup/wgpu-fixes.ts finds these by name. */
-const NAMED_IMPORTS = /^__wbg_(requestDevice|Window|values)_/;
+const NAMED_IMPORTS = /^__wbg_(requestDevice|popErrorScope|Window|values)_/;
 
 /** The imports, and the exports that call closures. */
 const GENERATED_NAMES = /__wbg_\w{1,80}?_[\da-f]{16}|(?<=wasm_bindgen_)[\da-f]+___convert\w+/g;

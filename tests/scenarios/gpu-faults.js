@@ -79,9 +79,9 @@ const later = (methods, fault) => async () => {
 
 export default {
   "each method throws at the start": atStart(ALL, "throws"),
-  "each promise rejects at the start": atStart(among("requestAdapter", "requestDevice", "mapAsync"), "rejects"),
+  "each promise rejects at the start": atStart(among("requestAdapter", "requestDevice", "popErrorScope", "mapAsync"), "rejects"),
   "each method throws later": later(AFTER_START, "throws"),
-  "a mapping rejects later": later(among("mapAsync"), "rejects"),
+  "each promise rejects later": later(among("popErrorScope", "mapAsync"), "rejects"),
 
   // These take real seconds, so each engine has its own half of them.
   ...casesFor([["requestAdapter", "requestDevice"], ["mapAsync", "popErrorScope"]], (names) => `${names.join(" or ")} stays silent at the start`, (names) => (context) =>
