@@ -40,7 +40,7 @@ function flatten(nested: unknown, from: unknown): [Elements, shape: number[]] {
   const fitsLeaf = (item: unknown) => (row ? className(item) === className(first) && elementsOf(item, from).count === row.count : !Array.isArray(item) && !isTyped(item));
   const walk = (item: unknown, axis: number): void => {
     if (axis === depth ? !fitsLeaf(item) : !Array.isArray(item) || item.length !== shape[axis]) {
-      refuse("shape-mismatch", `${show(item)} does not fit the data's shape ${show(shape)}; make all rows alike`);
+      refuse("shape-mismatch", `a row is ${show(item)}, unlike the first, which gives the shape ${show(shape)}; make all rows alike`);
     }
     if (axis === depth) leaves.push(item);
     else for (const member of item as unknown[]) walk(member, axis + 1);
