@@ -82,8 +82,8 @@ function smolLM2(group: string, words: number, tokens: number, isFresh: boolean,
     return peers && "Suspending" in WebAssembly ? [...ours, await llamaCpp(threads, prompts(), tokens, isFresh)] : ours;
   }
   function check(result: unknown, { name: who }: Contender): void {
-    const reply = String(result).trim().split(" ");
-    if (reply.length !== tokens || reply[0] !== WORDS[(words - 1) % WORDS.length]) throw new Error(`${who} did not repeat the sentence: "${result}"`);
+    const expected = sentence(words - 1 + tokens).split(" ").slice(-tokens).join(" ");
+    if (String(result).trim() !== expected) throw new Error(`${who} did not repeat the sentence: "${result}"`);
   }
   return { group, name: isFresh ? `${words} tokens` : `${tokens} tokens after ${words}`, contenders, check };
 }
