@@ -7,6 +7,7 @@ import { withEngine } from "./engine.js";
 const RUNNER = "suite/kit/runner.js";
 const engines = process.env.HALFMAT_ENGINES?.split(",");
 const filter = new RegExp(process.env.HALFMAT_FILTER ?? "");
+export const THOROUGH = process.env.HALFMAT_THOROUGH === "1";
 
 /** A test that has an engine to itself, shown as skipped if HALFMAT_ENGINES leaves the engine out. */
 export function engineTest(name, title, body, options) {

@@ -36,6 +36,7 @@ const ENGINES = {
   "firefox-webgpu": { browser: "firefox", webgpu: true },
   "chromium-webgpu": { browser: "chromium", webgpu: true },
   "node-dawn": { webgpu: true },
+  "node-dawn-basic": { webgpu: true, flags: ["--basic"] },
   "webkit-unshared": { browser: "webkit", sharedMemory: false },
 };
 
@@ -51,7 +52,7 @@ async function startBrowser(project, origin, { browser: name, ...options }) {
   };
 }
 
-function startNode(project, { webgpu }) {
+function startNode(project, { webgpu, flags = [] }) {
   let child, exit;
   const reply = () => Promise.race([once(child, "message").then(([message]) => message), exit]);
   return {
@@ -59,7 +60,7 @@ function startNode(project, { webgpu }) {
       child?.kill("SIGKILL");
       const env = { ...process.env, ...(webgpu && lavapipe({ recent: true })) };
       const options = { cwd: project, env, execArgv: ["--expose-gc"], stdio: ["ignore", "ignore", "pipe", "ipc"] };
-      child = fork(new URL("node-host.js", import.meta.url), webgpu ? ["--dawn"] : [], options);
+      child = fork(new URL("node-host.js", import.meta.url), webgpu ? ["--dawn", ...flags] : [], options);
       let log = "";
       child.stderr.on("data", (text) => (log = (log + text).slice(-3000)));
       exit = once(child, "close").then(([code, signal]) => ({ failure: `Node ended with ${signal ?? code}\n${log}` }));

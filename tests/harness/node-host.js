@@ -1,9 +1,12 @@
 // A Node process that calls exported functions for its parent, with Dawn as its WebGPU if asked.
+import { poseAsBasic } from "../suite/kit/adapter.js";
+
 if (process.argv.includes("--dawn")) {
   const { create, globals } = await import("webgpu");
   // The recipe in docs/guides/webgpu.md.
   Object.assign(globalThis, globals);
   (globalThis.navigator ??= {}).gpu = create([]);
+  if (process.argv.includes("--basic")) await poseAsBasic();
 }
 
 process.on("disconnect", () => process.exit());

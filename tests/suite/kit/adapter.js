@@ -20,6 +20,12 @@ export async function holdToDefaultLimits() {
   patchAdapter((adapter) => override(adapter, "limits", limits));
 }
 
+/** The least that WebGPU promises: default limits, and no optional features. */
+export async function poseAsBasic() {
+  await holdToDefaultLimits();
+  patchAdapter((adapter) => override(adapter, "features", new Set()));
+}
+
 export function poseAsHardware() {
   patchAdapter((adapter) => {
     const { info } = adapter;
