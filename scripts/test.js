@@ -7,8 +7,8 @@ import { ensureBrowsers, ensureNodeModules, ensureRust, lavapipe } from "./lib/t
 /** @param {string} program @param {...string} args */
 const npx = (program, ...args) => run(join(root, "node_modules/.bin", program), args);
 
-/** Each file starts browsers of its own, so by default they run one at a time. @param {string} folder */
-function nodeTests(folder, concurrency = 1) {
+/** Each file starts browsers of its own, so at most two run at a time. @param {string} folder */
+function nodeTests(folder, concurrency = 2) {
   const files = readdirSync(join(root, folder)).filter((name) => name.endsWith(".test.js"));
   run("node", ["--test", `--test-concurrency=${concurrency}`, "--test-reporter=spec", ...files.map((name) => join(folder, name))]);
 }
@@ -31,8 +31,8 @@ const STAGES = {
     for (const browser of ["--firefox", "--chrome"]) run("wasm-pack", ["test", "--headless", browser, "--mode=no-install", "--test", "rust"], { env: lavapipe() });
   },
   package: () => nodeTests("tests"),
-  site: () => nodeTests("tests/site", 2),
-  hosts: () => nodeTests("tests/hosts"),
+  site: () => nodeTests("tests/site"),
+  hosts: () => nodeTests("tests/hosts", 1),
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["lint", "rust", "package", "site"];
