@@ -10,7 +10,7 @@ import { ensureModels, MINILM, MINILM_ONNX, SMOLLM2 } from "./lib/models.js";
 import { line, summarize } from "./lib/report.js";
 import { ISOLATION, serve } from "./lib/server.js";
 import { root, run } from "./lib/shell.js";
-import { ensureBrowsers, ensureNodeModules, ensureRust } from "./lib/tools.js";
+import { ensureBrowsers, ensureNodeModules, ensureRust, runForWasm } from "./lib/tools.js";
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
@@ -44,7 +44,7 @@ async function prepare() {
   await build({ absWorkingDir: root, entryPoints: ["bench/page.ts", "bench/startup.ts"], bundle: true, format: "esm", outdir: "bench/dist", external, alias, tsconfigRaw: "{}" });
   for (const [name, features] of [["simd", "+simd128"], ["relaxed", "+simd128,+relaxed-simd"]]) {
     const flags = ["--edition=2024", "-O", "--target=wasm32-unknown-unknown", "--crate-type=cdylib", "-Cllvm-args=--disable-lsr"];
-    run("rustc", [...flags, `-Ctarget-feature=${features}`, "bench/ceilings.rs", "-o", `bench/dist/ceilings-${name}.wasm`]);
+    runForWasm("rustc", [...flags, `-Ctarget-feature=${features}`, "bench/ceilings.rs", "-o", `bench/dist/ceilings-${name}.wasm`]);
   }
   const models = await ensureModels(...(suites.includes("models") ? [SMOLLM2, MINILM, MINILM_ONNX] : []));
   // Without isolation no library can start a second thread.

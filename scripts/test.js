@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { root, run } from "./lib/shell.js";
-import { ensureBrowsers, ensureNodeModules, ensureRust, lavapipe } from "./lib/tools.js";
+import { ensureBrowsers, ensureNodeModules, ensureRust, lavapipe, runForWasm } from "./lib/tools.js";
 
 /** @param {string} program @param {...string} args */
 const npx = (program, ...args) => run(join(root, "node_modules/.bin", program), args);
@@ -18,17 +18,20 @@ const STAGES = {
   lint() {
     run("cargo", ["fmt", "--check"]);
     run("rustfmt", ["--check", "--edition=2024", "bench/ceilings.rs"]);
-    for (const platform of [[], ["--target=wasm32-unknown-unknown", "--features=bindings"]]) {
-      run("cargo", ["clippy", "--locked", "--all-targets", ...platform, "--", "--deny=warnings"]);
-    }
-    run("cargo", ["clippy", "--locked", "--no-default-features", "--", "--deny=warnings"]);
+    /** @param {...string} args */
+    const clippy = (...args) => ["clippy", "--locked", ...args, "--", "--deny=warnings"];
+    run("cargo", clippy("--all-targets"));
+    run("cargo", clippy("--no-default-features"));
+    runForWasm("cargo", clippy("--all-targets", "--target=wasm32-unknown-unknown", "--features=bindings", "--ignore-rust-version"));
     npx("eslint", "--max-warnings=0");
     ensureNodeModules(join(root, "bench"));
     for (const project of ["scripts", "www", "bench"]) npx("tsc", "--project", project);
   },
   rust() {
     run("cargo", ["test", "--locked"], { env: lavapipe() });
-    for (const browser of ["--firefox", "--chrome"]) run("wasm-pack", ["test", "--headless", browser, "--mode=no-install", "--test", "rust"], { env: lavapipe() });
+    for (const browser of ["--firefox", "--chrome"]) {
+      runForWasm("wasm-pack", ["test", "--headless", browser, "--mode=no-install", "--test=rust", "--ignore-rust-version"], lavapipe());
+    }
   },
   package: () => nodeTests("tests"),
   site: () => nodeTests("tests/site"),

@@ -1,13 +1,14 @@
 // Finds or installs the tools that the build and the tests need, and puts them on this process's PATH.
 import { existsSync, mkdirSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { cache, output, prependToPath, root, run, which } from "./shell.js";
 
-const RUST_VERSION = "1.96.0";
+/** The newest Rust that conda-forge has for wasm. It is older than the crate asks for, so cargo is told to accept it. */
+const CONDA_RUST = "1.96.0";
 const toolchain = join(cache, "toolchain");
 const CONDA_PACKAGES = [
-  ...["rust", "rust-std-wasm32-unknown-unknown", "rust-src"].map((name) => `${name}=${RUST_VERSION}`),
-  "wasm-pack", "binaryen", "nodejs=24", "geckodriver", ...(process.platform === "linux" ? ["mesa-lavapipe"] : []),
+  ...["rust", "rust-std-wasm32-unknown-unknown", "rust-src"].map((name) => `${name}=${CONDA_RUST}`),
+  "wasm-pack", "binaryen", "geckodriver", ...(process.platform === "linux" ? ["mesa-lavapipe"] : []),
 ];
 const DEBIAN_PACKAGES = ["chromium", "chromium-driver", "firefox-esr", "webkit2gtk-driver", "xvfb", "xauth", "mesa-vulkan-drivers"];
 
@@ -22,6 +23,14 @@ export function ensureNodeModules(folder = root) {
 function rustBuildsWasm() {
   const sysroot = output("rustc", ["--print", "sysroot"]);
   return sysroot && ["wasm32-unknown-unknown", "src"].every((part) => existsSync(join(sysroot, "lib/rustlib", part)));
+}
+
+/**
+ * Runs cargo, rustc or wasm-pack with the Rust that has the wasm target. Call `ensureRust` first.
+ * @param {string} program @param {string[]} args @param {Record<string, string>} [env]
+ */
+export function runForWasm(program, args, env) {
+  run(program, args, { env: { ...env, ...(!rustBuildsWasm() && { PATH: `${join(toolchain, "bin")}${delimiter}${process.env.PATH}` }) } });
 }
 
 /** @param {string} crate @param {string} program @param {string} [version] */
@@ -41,9 +50,9 @@ function shareTargetFolder() {
   mkdirSync(target, { recursive: true });
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === root) return;
   for (const profile of ["dev", "release", "single", "threads"]) {
-    for (const platform of [[], ["--target", "wasm32-unknown-unknown"]]) {
-      run("cargo", ["clean", "--quiet", "--package", "halfmat", "--profile", profile, ...platform]);
-    }
+    const clean = ["clean", "--quiet", "--package=halfmat", `--profile=${profile}`];
+    run("cargo", clean);
+    runForWasm("cargo", [...clean, "--target=wasm32-unknown-unknown"]);
   }
   writeFileSync(stamp, root);
 }
@@ -54,7 +63,8 @@ export function ensureRust() {
       run("micromamba", ["create", "--yes", "--quiet", "--prefix", toolchain, "--channel", "conda-forge", ...CONDA_PACKAGES]);
     }
     if (existsSync(toolchain)) {
-      prependToPath(join(toolchain, "bin"));
+      // Last, so that native code is built with the user's own Rust.
+      process.env.PATH += `${delimiter}${join(toolchain, "bin")}`;
     } else if (which("rustup")) {
       run("rustup", ["target", "add", "wasm32-unknown-unknown"]);
       run("rustup", ["component", "add", "rust-src", "clippy", "rustfmt"]);
@@ -62,9 +72,6 @@ export function ensureRust() {
       throw new Error("Building halfmat needs Rust. Install rustup (https://rustup.rs) or micromamba, then try again.");
     }
   }
-  // The build's unstable flags are known to work with this version, and may be gone from a later one.
-  const compiler = output("rustc", ["--version"]);
-  if (!compiler?.startsWith(`rustc ${RUST_VERSION}`)) console.warn(`The wasm builds are tuned for Rust ${RUST_VERSION}, and this is ${compiler?.trim()}.`);
   const locked = /name = "wasm-bindgen"\r?\nversion = "(.+)"/.exec(readFileSync(join(root, "Cargo.lock"), "utf8"));
   cargoInstall("wasm-bindgen-cli", "wasm-bindgen", locked?.[1]);
   if (!which("wasm-opt")) {

@@ -3,7 +3,9 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sharedBindings, shortenNames } from "./bindings.js";
+import { withOrderAsNames } from "./function-order.js";
 import { root, run } from "./shell.js";
+import { runForWasm } from "./tools.js";
 
 const TARGET = "wasm32-unknown-unknown";
 
@@ -52,26 +54,32 @@ function buildVariant(name, folder) {
     ...(relaxed ? ["-Ctarget-feature=+relaxed-simd"] : []),
     ...(threads ? SHARED_MEMORY.map((argument) => `-Clink-arg=${argument}`) : []),
   ];
-  run(
+  runForWasm(
     "cargo",
     [
-      "rustc", "--locked", "--lib", "--crate-type=cdylib", ...exports, `--target=${TARGET}`, `--profile=${profile}`,
+      "rustc", "--locked", "--ignore-rust-version", "--lib", "--crate-type=cdylib", ...exports, `--target=${TARGET}`, `--profile=${profile}`,
       "-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size", "--", ...lastCrate,
     ],
     // This allows the -Z flags on a stable compiler. `build-std` is there because threads need std built with atomics.
-    { env: { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), RUSTC_BOOTSTRAP: "1" } },
+    { CARGO_ENCODED_RUSTFLAGS: everywhere.join("\x1f"), RUSTC_BOOTSTRAP: "1" },
   );
 
   const bound = join(target, "bindings", name);
   run("wasm-bindgen", ["--target=web", "--omit-default-module-path", "--out-dir", bound, join(target, TARGET, profile, "halfmat.wasm")]);
   const features = [...FEATURES, ...(relaxed ? ["relaxed-simd"] : []), ...(threads ? ["threads"] : [])];
-  const names = process.env.HALFMAT_KEEP_NAMES ? ["--debuginfo"] : ["--strip-debug", "--strip-producers", "--strip-target-features"];
   const output = join(folder, `halfmat-${name}.wasm`);
   for (const file of ["halfmat.js", "halfmat_bg.wasm"].map((file) => join(bound, file))) {
     writeFileSync(file, shortenNames(readFileSync(file, "latin1")), "latin1");
   }
-  // Neighbours by name are alike, which gzip profits from.
-  run("wasm-opt", ["-O2", "--reorder-functions-by-name", ...names, ...features.map((feature) => `--enable-${feature}`), join(bound, "halfmat_bg.wasm"), "-o", output]);
+  /** @param {...string} args */
+  const optimize = (...args) => run("wasm-opt", [...args, ...features.map((feature) => `--enable-${feature}`), "-o", output]);
+  if (process.env.HALFMAT_KEEP_NAMES) {
+    optimize(join(bound, "halfmat_bg.wasm"), "-O2", "--debuginfo");
+  } else {
+    optimize(join(bound, "halfmat_bg.wasm"), "-O2", "--strip-debug", "--strip-producers", "--strip-target-features");
+    writeFileSync(output, withOrderAsNames(readFileSync(output)));
+    optimize(output, "--reorder-functions-by-name", "--strip-target-features");
+  }
   if (relaxed) checkRelaxedInstructions(output);
   return bound;
 }

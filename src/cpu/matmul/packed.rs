@@ -137,7 +137,7 @@ pub fn multiply(tuning: Tuning, a: &MatrixView, b: &MatrixView, sums: &mut Accum
                 && tile_rows == BROADCAST_ROWS
                 && b.columns >= LEAST_BROADCAST_COLUMNS
             {
-                for (row, in_lanes) in in_lanes.chunks_exact_mut(INPUT_STRIDE).enumerate() {
+                for (row, in_lanes) in in_lanes.as_chunks_mut::<INPUT_STRIDE>().0.iter_mut().enumerate() {
                     tile.load_row(row, inputs);
                     for (to, from) in
                         in_lanes.as_chunks_mut().0.iter_mut().zip(vectors(&inputs[..tile.columns.next_multiple_of(4)]))
