@@ -27,7 +27,7 @@ try {
   // do: it also breaks the expressions by which bundlers find the wasm files.
   for (const { path, text } of outputFiles) writeFileSync(path, text.replaceAll("}function ", "}\nfunction "));
   await build({ ...options, entryPoints: { models: "js/models/index.ts" }, format: "esm", outdir: staging, minify: false, external: ["halfmat", "@huggingface/*"] });
-  run(process.execPath, ["node_modules/typescript/bin/tsc", "--outDir", staging]);
+  run(process.execPath, ["node_modules/@typescript/native/bin/tsc", "--outDir", staging]);
 
   mkdirSync(dist, { recursive: true });
   const stale = readdirSync(dist).filter((name) => only.length === 0 && !readdirSync(staging).includes(name));

@@ -1,4 +1,4 @@
-// Two places where BERT's normaliser in @huggingface/tokenizers 0.2 differs from Python's. This can go once both are mended.
+// Two places where BERT's normaliser in @huggingface/tokenizers 0.3 differs from Python's. This can go once both are mended.
 
 interface WithNormalizer {
   normalizer: ((text: string) => string) & { config?: { type?: string; lowercase?: boolean; handle_chinese_chars?: boolean } };
