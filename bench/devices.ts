@@ -8,7 +8,8 @@ const { attention, init, matmul, tensor, tidy } = halfmat;
 type Tensor = halfmat.Tensor;
 
 Object.assign(globalThis, globals);
-Object.assign((globalThis.navigator ??= {} as Navigator), { gpu: create([]) });
+// Without the toggle, Dawn hides shader-f16 on NVIDIA under Vulkan.
+Object.assign(navigator, { gpu: create(["enable-dawn-features=vulkan_enable_f16_on_nvidia"]) });
 
 const UNARY = ["neg", "abs", "sqrt", "reciprocal", "exp", "log", "log1p", "expm1", "sin", "cos", "tanh", "erf", "erfDerivative", "sigmoid", "relu", "gelu", "geluTanh", "silu", "isNan", "isInf", "isFinite", "signbit", "softmax", "normalize", "copy"] as const;
 const BINARY = ["add", "sub", "mul", "div", "pow", "minimum", "maximum", "fmin", "fmax", "equal", "less", "step"] as const;

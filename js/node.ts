@@ -2,7 +2,6 @@
 
 interface Builtins {
   "fs": typeof import("node:fs");
-  "os": typeof import("node:os");
   "worker_threads": typeof import("node:worker_threads");
 }
 

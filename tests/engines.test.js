@@ -10,7 +10,7 @@ const wasm = (relaxedSimd) => ({
 const webgpu = (shaderF16, more) => ({ options: { device: "webgpu", threads: 1 }, path: { device: "webgpu", shaderF16, threads: 1, ...more } });
 
 const RUNS = {
-  node: wasm(parseInt(process.versions.node) >= 22),
+  node: wasm(true),
   chromium: wasm(true),
   webkit: wasm(false),
   "node-dawn": webgpu(true, { subgroups: true }),

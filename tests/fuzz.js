@@ -10,8 +10,7 @@ const device = process.env.HALFMAT_DEVICE ?? "wasm";
 if (!(Number(minutes) > 0)) throw new Error(`"${minutes}" is not a number of minutes`);
 
 await withEngine(device === "webgpu" ? "node-dawn" : "node", async ({ call }) => {
-  // Under Node 20, Dawn crashes on a write from shared memory.
-  const info = await call("suite/kit/runner.js", "start", device === "webgpu" ? { device, threads: 1 } : { device });
+  const info = await call("suite/kit/runner.js", "start", { device });
   for (const property of chosen.length > 0 ? chosen : ["reader", "shapes"]) {
     const first = Number(process.env.HALFMAT_SEED ?? randomInt(2 ** 31));
     let seed = first;

@@ -15,7 +15,7 @@ export const MAX_THREADS = 64;
 
 /** All of a few cores. Of many, half tend to be hyperthreads or efficiency cores, which hold the others up. */
 export function defaultThreads(): number {
-  const cores = globalThis.navigator?.hardwareConcurrency ?? builtin("os")?.availableParallelism() ?? 1;
+  const cores = globalThis.navigator?.hardwareConcurrency ?? 1;
   return Math.min(cores, Math.max(4, cores >> 1), 8);
 }
 

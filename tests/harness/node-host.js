@@ -5,7 +5,7 @@ if (process.argv.includes("--dawn")) {
   const { create, globals } = await import("webgpu");
   // The recipe in docs/guides/webgpu.md.
   Object.assign(globalThis, globals);
-  (globalThis.navigator ??= {}).gpu = create([]);
+  navigator.gpu = create([]);
   if (process.argv.includes("--basic")) await poseAsBasic();
 }
 

@@ -1,8 +1,8 @@
-// Node 20 and 24, Deno and Bun: each runs the app with threads, and exits by itself.
+// Node, Deno and Bun: each runs the app with threads, and exits by itself.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { cache, output, which } from "../../scripts/lib/shell.js";
+import { cache } from "../../scripts/lib/shell.js";
 import { appSource, assertRan } from "../harness/app.js";
 import { emptyProject, execute, installTarball } from "../harness/project.js";
 
@@ -10,17 +10,6 @@ const project = installTarball(emptyProject({
   "app.js": appSource(),
   "main.js": `import { run } from "./app.js";\nconsole.log(JSON.stringify(await run()));\n`,
 }));
-
-/** A Node of this major version from PATH, or else from conda-forge. */
-function ensureNode(major) {
-  const prefix = join(cache, `node-${major}`);
-  const folders = [...process.env.PATH.split(":"), join(cache, "toolchain/bin"), join(prefix, "bin")];
-  const found = folders.map((folder) => join(folder, "node")).find((path) => output(path, ["--version"])?.startsWith(`v${major}.`));
-  if (found) return found;
-  if (!which("micromamba")) throw new Error(`Put Node ${major} or micromamba on PATH.`);
-  execute("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", `nodejs=${major}`]);
-  return join(prefix, "bin/node");
-}
 
 /** Deno and Bun publish their programs on npm. */
 function ensureFromNpm(name, version) {
@@ -31,8 +20,7 @@ function ensureFromNpm(name, version) {
 }
 
 const RUNTIMES = {
-  "Node 20": () => [ensureNode(20)],
-  "Node 24": () => [ensureNode(24)],
+  Node: () => [process.execPath],
   Deno: () => [ensureFromNpm("deno", "2"), "run", "--allow-read"],
   Bun: () => [ensureFromNpm("bun", "1"), "--no-install"],
 };

@@ -49,7 +49,7 @@ impl Tuning {
     }
 
     /// The tallest packed tile whose accumulators stay in registers. An unfused multiply-add needs one more for its
-    /// product, and Node 20 loads every row's factor before it multiplies. The choice changes no sum's order.
+    /// product, and older V8 loads every row's factor before it multiplies. The choice changes no sum's order.
     pub fn tile_rows(self) -> usize {
         match (has_few_registers(), self.is_fused()) {
             (true, true) => 6,
