@@ -6,7 +6,12 @@ if (process.argv.includes("--dawn")) {
   // The recipe in docs/guides/webgpu.md.
   Object.assign(globalThis, globals);
   navigator.gpu = create([]);
-  if (process.argv.includes("--basic")) await poseAsBasic();
+}
+if (process.argv.includes("--basic")) {
+  await poseAsBasic();
+  // Safari before 18.2 has neither, and every engine that the tests run has both.
+  delete globalThis.Float16Array;
+  delete Math.f16round;
 }
 
 process.on("disconnect", () => process.exit());
