@@ -88,14 +88,23 @@ export async function launch(engine, options = {}) {
 
   /** Any WebDriver command of this session. @param {string} method @param {string} path @param {object} [body] */
   const command = (method, path, body) => send(method, `${base}/session/${session.sessionId}${path}`, body);
+  /** @param {string} script */
+  const execute = (script) => command("POST", "/execute/sync", { script, args: [] });
   await command("POST", "/timeouts", { script: 900_000 });
 
   return {
     /** @type {string} */
     version: session.capabilities.browserVersion,
     command,
-    /** @param {string} url */
-    open: (url) => command("POST", "/url", { url }),
+    /** Resolves once the new page has loaded. On a busy machine, WebKit's driver answers sooner. @param {string} url */
+    async open(url) {
+      await execute("window.isBeingLeft = true");
+      await command("POST", "/url", { url });
+      const hasLoaded = () => execute(`return !window.isBeingLeft && document.readyState === "complete"`).catch(() => false);
+      for (const end = Date.now() + 60_000; !(await hasLoaded()); await sleep(50)) {
+        if (Date.now() > end) throw new Error(`${url} did not load in ${engine}`);
+      }
+    },
     /**
      * Runs a self-contained function, which may be async, in the page. Arguments and result travel as JSON.
      * @param {Function | string} action @param {...unknown} values
