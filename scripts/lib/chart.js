@@ -8,12 +8,17 @@ const STYLE = `text { font: 13px system-ui, sans-serif; fill: #1c2430 } .head { 
 /** @param {number} ratio */
 const x = (ratio) => LEFT + (Math.min(ratio, MOST) / MOST) * PLOT;
 
-/** One bar for each row: the first of our contenders. @param {string} title @param {import("./report.js").Row[]} rows */
+/**
+ * One bar for each row: the first of our contenders that has a peer.
+ * @param {string} title @param {import("./report.js").Row[]} rows
+ */
 export function chart(title, rows) {
   let [y, group] = [56, ""];
   const marks = rows.flatMap((row) => {
-    const heading = row.group === group ? [] : [`<text class="head" x="12" y="${(y += LINE + 4)}">${(group = row.group)}</text>`];
-    const { ratio } = compare(row).ours[0];
+    const contender = compare(row).ours.find(({ peer }) => peer);
+    if (!contender) return [];
+    const { name, ratio } = contender;
+    const heading = row.group === group ? [] : [`<text class="head" x="12" y="${(y += LINE + 4)}">${(group = row.group)}, ${name}</text>`];
     y += LINE;
     return [
       ...heading,
